@@ -1,0 +1,85 @@
+"""Data sets as the core reads them: plain, serialisable terms whose χ² add up.
+
+These mirror the types of the crate's `description` module, field by field.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Observable(Struct, frozen=True):
+    """A predicted number: a `quantity` at redshift `z`, or a parameter by name.
+
+    At a redshift: `DM` (Mpc), `H` (km/s/Mpc), `rho` (ρ_DE over today's), `DM/rd`, `DH/rd`,
+    `DV/rd`, `rd/DV` and `H*rd` (km/s). Without one: any sampled or derived parameter, `ombch2`
+    (ω_b + ω_c), `R` and `lA`.
+    """
+
+    quantity: str
+    z: float = 0.0
+
+
+class _Term(Struct, frozen=True, tag_field="kind", tag=str.lower):
+    pass
+
+
+class Gaussian(_Term, frozen=True):
+    """χ² = (f − mean)ᵀ covariance⁻¹ (f − mean), with f the `observables`."""
+
+    observables: list[Observable]
+    mean: list[float]
+    covariance: list[list[float]]
+
+
+class Supernovae(_Term, frozen=True):
+    """χ² = |root f − target|² + constant, with f = ln(D_M / z) at the increasing nodes `z`.
+
+    The magnitude offset is marginalised, so each row of `root` sums to zero.
+    """
+
+    z: list[float]
+    root: list[list[float]]
+    target: list[float]
+    constant: float
+
+
+class Table(_Term, frozen=True):
+    """χ² = Σ coefficients[i][j] T_i(x) T_j(y), and infinite outside `ranges`.
+
+    x and y are the `observables` mapped from their ranges to [−1, 1]. With one observable, each
+    row of `coefficients` has one entry.
+    """
+
+    observables: list[Observable]
+    ranges: list[tuple[float, float]]
+    coefficients: list[list[float]]
+
+
+class Spectra(_Term, frozen=True):
+    """χ² = |root f − target|² + constant, with f the emulator's terms.
+
+    The variables are v = transform (inputs − centre). Term k is A_s e^(−2τ) / A_planck² times the
+    product of the variables listed in `monomials[k]`. It holds where each v is within `limits`.
+    """
+
+    centre: list[float]
+    transform: list[list[float]]
+    limits: list[tuple[float, float]]
+    monomials: list[list[int]]
+    root: list[list[float]]
+    target: list[float]
+    constant: float
+
+
+Term = Gaussian | Supernovae | Table | Spectra
+Kind = Literal["sn", "bao", "hz", "early", "spectra"]
+
+
+class DataSet(Struct, frozen=True):
+    """One named entry of a posterior's `data`."""
+
+    name: str
+    kind: Kind
+    terms: list[Term]
+    citations: list[str] = []

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    os.environ["WDE_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of publishers' files and reference values; skips the test where it is absent."""
+    if not SHARED.is_dir():
+        pytest.skip("needs ../shared")
+    os.environ["WDE_DATA_DIR"] = str(SHARED / "data")
+    return SHARED
