@@ -1,0 +1,152 @@
+//! The plain, serialisable description of a posterior: all that the crate needs to evaluate it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CorrelationPrior, Error, Model, Result};
+
+/// A model, its parameters, a prior and data.
+///
+/// Matter is given either as `H0`, `ombh2` and `omch2`, or as `omegam`, with `hrd` for BAO.
+/// Unless given, `H0` is 70 and `omk` is 0.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Description {
+    /// The form of w(a).
+    pub model: Model,
+    /// The sampled parameters, in the order of every point.
+    pub parameters: Vec<Parameter>,
+    /// The parameters held fixed.
+    pub fixed: BTreeMap<String, f64>,
+    /// The theoretical prior on the bins.
+    pub prior: Option<CorrelationPrior>,
+    /// The data sets, taken as independent.
+    pub data: Vec<DataSet>,
+}
+
+impl Description {
+    /// Reads what the Python package's `Posterior.export` writes.
+    pub fn from_json(text: &str) -> Result<Self> {
+        serde_json::from_str(text).map_err(|e| Error(format!("not a posterior's description: {e}")))
+    }
+}
+
+/// A sampled parameter.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameter {
+    /// CAMB's name for it, or `w0`, `wa`, `w1` … `wN`.
+    pub name: String,
+    /// Its lowest and highest values.
+    pub range: (f64, f64),
+    /// The mean and σ of a Gaussian prior within the range.
+    pub normal: Option<(f64, f64)>,
+}
+
+impl Parameter {
+    /// A parameter with a flat prior.
+    pub fn flat(name: &str, low: f64, high: f64) -> Self {
+        Self { name: name.into(), range: (low, high), normal: None }
+    }
+}
+
+/// A named sum of χ² terms.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DataSet {
+    /// The name under which its χ² is reported.
+    pub name: String,
+    /// Its independent parts.
+    pub terms: Vec<Term>,
+}
+
+/// A predicted number.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Observable {
+    /// At a redshift: `DM` (Mpc), `H` (km/s/Mpc), `rho` (ρ_DE over today's), `DM/rd`, `DH/rd`,
+    /// `DV/rd`, `rd/DV`, `H*rd` (km/s), or `share` (dark energy's share of the density, integrated
+    /// over ln a in a window around z). Without one: a parameter's name, or `omegam`, `omegal`,
+    /// `ombch2`, `omkh2`, `hrd`, `rdrag`, `zdrag`, `rstar`, `zstar`, `thetastar` (100 θ*),
+    /// `sharestar` (dark energy's share at recombination), `R` or `lA`.
+    pub quantity: String,
+    /// The redshift, where the quantity has one.
+    #[serde(default)]
+    pub z: f64,
+}
+
+impl Observable {
+    /// `quantity` at redshift `z`.
+    pub fn at(quantity: &str, z: f64) -> Self {
+        Self { quantity: quantity.into(), z }
+    }
+
+    /// A quantity that has no redshift.
+    pub fn named(quantity: &str) -> Self {
+        Self::at(quantity, 0.0)
+    }
+}
+
+/// One χ². Matrices are lists of rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Term {
+    /// χ² = (f − mean)ᵀ covariance⁻¹ (f − mean).
+    Gaussian {
+        /// The predictions f.
+        observables: Vec<Observable>,
+        /// Their measured values.
+        mean: Vec<f64>,
+        /// The measurements' covariance.
+        covariance: Vec<Vec<f64>>,
+    },
+    /// A compressed survey: a quadratic form in f = ln(D_M / z).
+    Supernovae {
+        /// The increasing redshifts of the nodes.
+        z: Vec<f64>,
+        /// The form, with the magnitude offset marginalised.
+        #[serde(flatten)]
+        form: Form,
+    },
+    /// χ² = Σ c_ij T_i(x) T_j(y), a Chebyshev series, and infinite outside the ranges.
+    Table {
+        /// One or two predictions, which give x and y.
+        observables: Vec<Observable>,
+        /// The ranges that map to [−1, 1].
+        ranges: Vec<(f64, f64)>,
+        /// The c_ij; with one observable, a single column.
+        coefficients: Vec<Vec<f64>>,
+    },
+    /// CMB spectra: a quadratic form in the terms of an emulator.
+    Spectra {
+        /// The terms.
+        emulator: Emulator,
+        /// The emulator's coefficients, folded with the likelihood.
+        #[serde(flatten)]
+        form: Form,
+    },
+}
+
+/// χ² = |root f − target|² + constant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Form {
+    /// The whitened response to f.
+    pub root: Vec<Vec<f64>>,
+    /// The whitened data.
+    pub target: Vec<f64>,
+    /// The χ² that no f can remove.
+    pub constant: f64,
+}
+
+/// Polynomial terms in v = transform (inputs − centre), each times A_s e^(−2τ) / A_planck².
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Emulator {
+    /// What the spectra depend on.
+    pub inputs: Vec<Observable>,
+    /// The inputs at which v = 0.
+    pub centre: Vec<f64>,
+    /// One row for each variable.
+    pub transform: Vec<Vec<f64>>,
+    /// The range of each variable within which the emulator holds.
+    pub limits: Vec<(f64, f64)>,
+    /// The variables that each term multiplies. The first term has none; any other extends an
+    /// earlier one by one variable.
+    pub monomials: Vec<Vec<usize>>,
+}

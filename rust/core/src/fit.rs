@@ -1,0 +1,93 @@
+//! The best fit within the ranges, by Newton's method with Marquardt's damping.
+
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat, Side};
+
+use crate::error::{Result, ensure};
+use crate::{Posterior, Threads};
+
+/// A fit ends when an almost undamped step would raise ln P by less than this.
+const TOLERANCE: f64 = 1e-6;
+const MOST_STEPS: usize = 1000;
+
+/// A local maximum of the posterior.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The parameters.
+    pub point: Vec<f64>,
+    /// −2 ln P, with the priors.
+    pub chi2: f64,
+}
+
+impl Posterior {
+    /// −∂² ln P/∂θ_i ∂θ_j, row by row, from differences of the gradient within the ranges.
+    pub fn curvature(&self, point: &[f64]) -> Result<Vec<f64>> {
+        let n = self.parameters().len();
+        ensure!(point.len() == n, "a point must have {n} parameters");
+        let mut points = point.repeat(n + 1);
+        let mut steps = vec![];
+        for (i, parameter) in self.parameters().iter().enumerate() {
+            let (low, high) = parameter.range;
+            let step = 1e-7 * (high - low).min(1.0 + point[i].abs());
+            steps.push(if point[i] - step < low { step } else { -step });
+            points[i * n + i] += steps[i];
+        }
+        let gradients = self.gradient(&points, &Threads::ONE)?.values;
+        let slope = |row: usize, j: usize| gradients[row * (n + 1) + 1 + j];
+        let change = |i: usize, j: usize| (slope(n, j) - slope(i, j)) / steps[i];
+        let entry = |k: usize| change(k / n, k % n).midpoint(change(k % n, k / n));
+        Ok((0..n * n).map(entry).map(|c| if c.is_finite() { c } else { 0.0 }).collect())
+    }
+
+    /// Climbs from `start` to a maximum, leaving the parameters numbered in `held` as they are.
+    pub fn fit(&self, start: &[f64], held: &[usize]) -> Result<Fit> {
+        let n = self.parameters().len();
+        ensure!(start.len() == n, "a point must have {n} parameters");
+        let range = |i: usize| self.parameters()[i].range;
+        let mut point = start.to_vec();
+        let mut here = self.gradient(&point, &Threads::ONE)?.values;
+        let mut damping = 1e-4;
+        'steps: for _ in 0..MOST_STEPS {
+            if !here[0].is_finite() {
+                break;
+            }
+            let pressed =
+                |i: usize| point[i] == if here[1 + i] < 0.0 { range(i).0 } else { range(i).1 };
+            let free: Vec<usize> = (0..n).filter(|&i| !held.contains(&i) && !pressed(i)).collect();
+            let curvature = self.curvature(&point)?;
+            let gradient = Col::from_fn(free.len(), |i| here[1 + free[i]]);
+            loop {
+                let damped = Mat::from_fn(free.len(), free.len(), |i, j| {
+                    let (entry, (low, high)) = (curvature[free[i] * n + free[j]], range(free[i]));
+                    entry
+                        + if i == j { damping * (entry.abs() + (high - low).powi(-2)) } else { 0.0 }
+                });
+                if let Ok(factor) = damped.llt(Side::Lower) {
+                    let step = factor.solve(&gradient);
+                    if damping <= 1e-7 && gradient.transpose() * &step < 2.0 * TOLERANCE {
+                        break 'steps;
+                    }
+                    let mut next = point.clone();
+                    for (&i, step) in free.iter().zip(step.iter()) {
+                        next[i] = (point[i] + step).clamp(range(i).0, range(i).1);
+                    }
+                    let there = self.gradient(&next, &Threads::ONE)?.values;
+                    if there[0] > here[0] {
+                        let gain = there[0] - here[0];
+                        (point, here) = (next, there);
+                        damping = (damping / 10.0).max(1e-12);
+                        if gain < 1e-3 * TOLERANCE {
+                            break 'steps;
+                        }
+                        break;
+                    }
+                }
+                damping *= 4.0;
+                if damping > 1e8 {
+                    break 'steps;
+                }
+            }
+        }
+        Ok(Fit { point, chi2: -2.0 * here[0] })
+    }
+}

@@ -1,0 +1,99 @@
+//! Mock data, and the distribution of Δχ² under a simpler model.
+
+use std::ops::Range;
+
+use rand::{SeedableRng, rngs::ChaCha8Rng};
+
+use crate::error::{Error, Result, ensure};
+use crate::{DataSet, Eos, Fit, Posterior, Threads};
+
+/// Each mock and each chain has its own stream of one seed.
+pub(crate) fn stream(seed: u64, index: u64) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream(index);
+    rng
+}
+
+impl Posterior {
+    fn truths(&self, truth: &[f64]) -> Result<Vec<Vec<f64>>> {
+        let n = self.parameters().len();
+        ensure!(truth.len() == n, "a point must have {n} parameters");
+        let truths = self.kernel.truths(truth);
+        ensure!(truths.iter().flatten().all(|v| v.is_finite()), "the true model is unphysical");
+        Ok(truths)
+    }
+
+    /// The data sets as they might have been measured if the parameters were `truth`.
+    pub fn mock(&self, truth: &[f64], seed: u64) -> Result<Vec<DataSet>> {
+        let (mut data, mut rng) = (self.description.data.clone(), stream(seed, 0));
+        let terms = data.iter_mut().flat_map(|set| &mut set.terms);
+        for ((term, likelihood), truth) in terms.zip(&self.kernel.terms).zip(self.truths(truth)?) {
+            term.observe(likelihood.clone().draw(&truth, &mut rng)?)?;
+        }
+        Ok(data)
+    }
+
+    /// The best fits of `lcdm` from `start`, and of this posterior from there. The two must have
+    /// the same data, and the same parameters but for dark energy's.
+    pub fn fit_against(&self, lcdm: &Self, start: &[f64]) -> Result<(Fit, Fit)> {
+        self.nested_fits(lcdm, start, &self.lcdm_point(lcdm)?)
+    }
+
+    /// For each parameter, its place among those of `lcdm`, or else its value in ΛCDM.
+    fn lcdm_point(&self, lcdm: &Self) -> Result<Vec<std::result::Result<usize, f64>>> {
+        let eos = Eos::new(&self.description.model)?;
+        let values: Vec<_> = eos.names().iter().zip(eos.lcdm()).collect();
+        let place = |name: &String| {
+            let shared = lcdm.parameters().iter().position(|p| p.name == *name).map(Ok);
+            let dark =
+                values.iter().find(|(known, _)| *known == name).map(|&(_, value)| Err(value));
+            shared.or(dark).ok_or_else(|| Error(format!("ΛCDM must also sample {name}")))
+        };
+        let labels = |posterior: &Self| posterior.labels()[..posterior.measured].to_vec();
+        ensure!(labels(self) == labels(lcdm), "the two posteriors must have the same data");
+        self.parameters().iter().map(|p| place(&p.name)).collect()
+    }
+
+    fn nested_fits(
+        &self,
+        lcdm: &Self,
+        start: &[f64],
+        places: &[std::result::Result<usize, f64>],
+    ) -> Result<(Fit, Fit)> {
+        let simple = lcdm.fit(start, &[])?;
+        let start: Vec<f64> =
+            places.iter().map(|place| place.map_or_else(|w| w, |i| simple.point[i])).collect();
+        let free = self.fit(&start, &[])?;
+        ensure!(free.chi2.is_finite(), "the parameters' ranges must include ΛCDM and fit the data");
+        Ok((simple, free))
+    }
+
+    /// The Δχ² of [`Posterior::fit_against`] for each of the numbered `mocks`, which are drawn
+    /// from `lcdm` at `truth`. Gaussian priors on the shared parameters count as measurements.
+    pub fn mock_delta_chi2(
+        &self,
+        lcdm: &Self,
+        truth: &[f64],
+        (seed, mocks): (u64, Range<u64>),
+        threads: &Threads,
+    ) -> Result<Vec<f64>> {
+        let (places, truths) = (self.lcdm_point(lcdm)?, lcdm.truths(truth)?);
+        let mut results: Vec<Result<f64>> = mocks.clone().map(|_| Ok(0.0)).collect();
+        threads.share(results.len(), mocks.zip(&mut results), |jobs| {
+            // Draws come from a copy that keeps the real data, so no mock depends on the last.
+            let (mut source, mut simple, mut free) = (lcdm.clone(), lcdm.clone(), self.clone());
+            let mut refit = |index| {
+                let mut rng = stream(seed, index);
+                for (k, truth) in truths[..self.measured].iter().enumerate() {
+                    let data = source.kernel.terms[k].draw(truth, &mut rng)?;
+                    simple.kernel.terms[k].observe(&data);
+                    free.kernel.terms[k].observe(&data);
+                }
+                let (simple, free) = free.nested_fits(&simple, truth, &places)?;
+                Ok(free.chi2 - simple.chi2)
+            };
+            jobs.for_each(|(index, result)| *result = refit(index));
+        });
+        results.into_iter().collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! A fixed matrix laid out for the kernel, which multiplies by it and by its transpose.
+
+use faer::MatRef;
+
+use super::real::Real;
+
+const ROWS: usize = 8;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Column([f64; ROWS]);
+
+/// Eight rows, from their first to their last column that is not all zero.
+#[derive(Clone)]
+struct Band {
+    first: usize,
+    columns: Vec<Column>,
+}
+
+#[derive(Clone)]
+pub struct Linear {
+    forward: Vec<Band>,
+    backward: Vec<Band>,
+}
+
+impl Linear {
+    pub fn new(matrix: MatRef<f64>) -> Self {
+        Self { forward: bands(matrix), backward: bands(matrix.transpose()) }
+    }
+
+    /// The multiplications in one product.
+    pub fn cost(&self) -> usize {
+        self.forward.iter().map(|band| ROWS * band.columns.len()).sum()
+    }
+
+    /// out = M x.
+    #[inline(always)]
+    pub fn apply<T: Real>(&self, zero: T, x: &[T], out: &mut [T]) {
+        multiply(&self.forward, zero, x, out);
+    }
+
+    /// out = Mᵀ x.
+    #[inline(always)]
+    pub fn transposed<T: Real>(&self, zero: T, x: &[T], out: &mut [T]) {
+        multiply(&self.backward, zero, x, out);
+    }
+}
+
+fn bands(matrix: MatRef<f64>) -> Vec<Band> {
+    let band = |top: usize| {
+        let entry = |i, j| if i < matrix.nrows() { matrix[(i, j)] } else { 0.0 };
+        let column = |j| Column(std::array::from_fn(|k| entry(top + k, j)));
+        let used = |&j: &usize| column(j).0 != [0.0; ROWS];
+        let first = (0..matrix.ncols()).find(used).unwrap_or(0);
+        let end = (0..matrix.ncols()).rfind(used).map_or(0, |last| last + 1);
+        Band { first, columns: (first..end).map(column).collect() }
+    };
+    (0..matrix.nrows()).step_by(ROWS).map(band).collect()
+}
+
+#[inline(always)]
+fn multiply<T: Real>(bands: &[Band], zero: T, x: &[T], out: &mut [T]) {
+    for (band, out) in bands.iter().zip(out.chunks_mut(ROWS)) {
+        let mut sums = [zero; ROWS];
+        for (column, &x) in band.columns.iter().zip(&x[band.first..]) {
+            for k in 0..ROWS {
+                sums[k] = x.fma(x.splat(column.0[k]), sums[k]);
+            }
+        }
+        match out.first_chunk_mut() {
+            Some(whole) => *whole = sums,
+            None => out.copy_from_slice(&sums[..out.len()]),
+        }
+    }
+}

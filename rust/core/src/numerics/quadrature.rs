@@ -1,0 +1,45 @@
+//! Gauss–Legendre rules and Lagrange interpolation.
+
+use std::num::NonZeroUsize;
+use std::sync::LazyLock;
+
+use gauss_quad::GaussLegendre;
+
+pub const MOST_NODES: usize = 32;
+
+/// The `n` nodes and weights on [low, high].
+pub fn gauss(n: usize, low: f64, high: f64) -> impl Iterator<Item = (f64, f64)> {
+    static RULES: LazyLock<Vec<GaussLegendre>> = LazyLock::new(|| {
+        (1..=MOST_NODES).filter_map(NonZeroUsize::new).map(GaussLegendre::new).collect()
+    });
+    let half = (high - low) / 2.0;
+    let pairs = RULES[n - 1].as_node_weight_pairs().iter();
+    pairs.map(move |(node, weight)| (low + half * (1.0 + node), half * weight))
+}
+
+/// The weight of each node's value in the polynomial through them, at `x`.
+pub fn lagrange(nodes: &[f64], x: f64) -> impl Iterator<Item = f64> {
+    nodes.iter().enumerate().map(move |(i, node)| {
+        let others = nodes.iter().enumerate().filter(|&(j, _)| j != i);
+        let (top, bottom) =
+            others.fold((1.0, 1.0), |(top, bottom), (_, o)| (top * (x - o), bottom * (node - o)));
+        top / bottom
+    })
+}
+
+/// The weight of each node's value in the integral of that polynomial from `low` to `high`.
+pub fn integral_weights(nodes: &[f64], low: f64, high: f64) -> Vec<f64> {
+    let mut weights = vec![0.0; nodes.len()];
+    for (x, weight) in gauss(nodes.len().div_ceil(2), low, high) {
+        weights.iter_mut().zip(lagrange(nodes, x)).for_each(|(sum, l)| *sum += weight * l);
+    }
+    weights
+}
+
+/// `values` in increasing order, each once.
+pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values.dedup();
+    values
+}

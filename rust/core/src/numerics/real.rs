@@ -1,0 +1,231 @@
+//! One number, or one for each of several walkers.
+//!
+//! The kernel is written once over [`Real`]. With [`Wide`] each SIMD lane is a walker; with `f64`
+//! the compiler vectorises along the grid instead. Both do the same correctly rounded operations
+//! in the same order, so a walker's value never depends on its batch.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
+
+use fearless_simd::prelude::*;
+
+const TWO_TO_52: f64 = 4_503_599_627_370_496.0;
+
+pub trait Real:
+    Copy
+    + AddAssign
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Sub<f64, Output = Self>
+    + Mul<f64, Output = Self>
+{
+    const LANES: usize;
+
+    /// `value` in every lane. `self` only proves that the instructions exist.
+    fn splat(self, value: f64) -> Self;
+    fn lanes(&mut self) -> &mut [f64];
+    /// self × a + b, rounded once.
+    fn fma(self, a: Self, b: Self) -> Self;
+    fn root(self) -> Self;
+    /// `then` where self < bound, and `otherwise` elsewhere and for NaN.
+    fn below(self, bound: Self, then: Self, otherwise: Self) -> Self;
+    /// The bits ((self + add) << left >> right) + offset.
+    fn twiddle(self, add: u64, left: u32, right: u32, offset: u64) -> Self;
+
+    #[inline(always)]
+    fn inverse(self) -> Self {
+        self.splat(1.0) / self
+    }
+
+    /// `inside` within the closed range, and `outside` beyond it.
+    #[inline(always)]
+    fn within(self, (low, high): (f64, f64), inside: Self, outside: Self) -> Self {
+        self.below(self.splat(low), outside, self.splat(high).below(self, outside, inside))
+    }
+
+    /// Σ c_k self^k.
+    #[inline(always)]
+    fn polynomial(self, c: &[f64]) -> Self {
+        let mut sum = self.splat(c[c.len() - 1]);
+        for k in (0..c.len() - 1).rev() {
+            sum = sum.fma(self, self.splat(c[k]));
+        }
+        sum
+    }
+
+    /// The derivative of [`Real::polynomial`].
+    #[inline(always)]
+    fn polynomial_slope(self, c: &[f64]) -> Self {
+        let mut sum = self.splat(0.0);
+        for k in (1..c.len()).rev() {
+            sum = sum.fma(self, self.splat(k as f64 * c[k]));
+        }
+        sum
+    }
+
+    /// e^self to 3e-13, saturating at e^±700.
+    #[inline(always)]
+    fn exponential(self) -> Self {
+        const ROUND: f64 = 1.5 * TWO_TO_52 + 1023.0;
+        const TAYLOR: [f64; 11] = inverse_factorials(0, 1);
+        let (low, high) = (self.splat(-700.0), self.splat(700.0));
+        let x = self.below(low, low, high.below(self, high, self));
+        let biased = x.fma(x.splat(LOG2_E), x.splat(ROUND));
+        let rest = (biased - ROUND).fma(x.splat(-LN_2), x);
+        rest.polynomial(&TAYLOR) * biased.twiddle(0, 52, 0, 0)
+    }
+
+    /// ln self to 5e-13, and NaN unless self is positive.
+    #[inline(always)]
+    fn logarithm(self) -> Self {
+        const ATANH: [f64; 7] = [2.0, 2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0, 2.0 / 13.0];
+        let shift = 1f64.to_bits() - FRAC_1_SQRT_2.to_bits();
+        let exponent = self.twiddle(shift, 0, 52, TWO_TO_52.to_bits()) - (TWO_TO_52 + 1023.0);
+        let mantissa = self.twiddle(shift, 12, 12, FRAC_1_SQRT_2.to_bits());
+        let s = (mantissa - 1.0) / (mantissa + 1.0);
+        let ln = exponent.fma(s.splat(LN_2), s * (s * s).polynomial(&ATANH));
+        s.splat(0.0).below(self, ln, s.splat(f64::NAN))
+    }
+}
+
+/// 1/first!, 1/(first + step)!, …
+pub const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [f64; N] {
+    let (mut out, mut factorial, mut n, mut k) = ([0.0; N], 1.0, 0, 0);
+    while k < N {
+        if n == first + k * step {
+            out[k] = 1.0 / factorial;
+            k += 1;
+        }
+        n += 1;
+        factorial *= n as f64;
+    }
+    out
+}
+
+impl Real for f64 {
+    const LANES: usize = 1;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn lanes(&mut self) -> &mut [f64] {
+        std::slice::from_mut(self)
+    }
+    #[inline(always)]
+    fn fma(self, a: Self, b: Self) -> Self {
+        self.mul_add(a, b)
+    }
+    #[inline(always)]
+    fn root(self) -> Self {
+        self.sqrt()
+    }
+    #[inline(always)]
+    fn below(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        if self < bound { then } else { otherwise }
+    }
+    #[inline(always)]
+    fn twiddle(self, add: u64, left: u32, right: u32, offset: u64) -> Self {
+        Self::from_bits((self.to_bits().wrapping_add(add) << left >> right).wrapping_add(offset))
+    }
+}
+
+/// As many walkers as the processor's widest register holds.
+#[derive(Clone, Copy)]
+pub struct Wide<S: Simd>(S::f64s);
+
+impl<S: Simd> Wide<S> {
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self(S::f64s::splat(simd, 0.0))
+    }
+}
+
+impl<S: Simd> Real for Wide<S> {
+    const LANES: usize = S::f64s::LEN;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self {
+        Self(S::f64s::splat(self.0.token(), value))
+    }
+    #[inline(always)]
+    fn lanes(&mut self) -> &mut [f64] {
+        self.0.as_mut_slice()
+    }
+    #[inline(always)]
+    fn fma(self, a: Self, b: Self) -> Self {
+        Self(self.0.mul_add_precise(a.0, b.0))
+    }
+    #[inline(always)]
+    fn root(self) -> Self {
+        Self(self.0.sqrt())
+    }
+    #[inline(always)]
+    fn below(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        Self(self.0.simd_lt(bound.0).select(then.0, otherwise.0))
+    }
+    #[inline(always)]
+    fn twiddle(self, add: u64, left: u32, right: u32, offset: u64) -> Self {
+        Self(S::f64s::from_bits(((self.0.to_bits() + add) << left >> right) + offset))
+    }
+}
+
+impl<S: Simd> AddAssign for Wide<S> {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.0 += other.0;
+    }
+}
+
+macro_rules! lane_by_lane {
+    ($($operator:ident $method:ident),+) => {$(
+        impl<S: Simd> $operator for Wide<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        }
+        impl<S: Simd> $operator<f64> for Wide<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: f64) -> Self {
+                self.$method(self.splat(other))
+            }
+        }
+    )+};
+}
+lane_by_lane!(Add add, Sub sub, Mul mul, Div div);
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+    use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+
+    use super::*;
+
+    #[test]
+    fn exp_and_ln_match_the_standard_library_in_every_lane() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..20_000 {
+            let x = rng.random_range(-1.0..1.0f64).powi(3) * 690.0;
+            let (exp, ln) = (x.exponential(), x.exp().logarithm());
+            assert!((exp / x.exp() - 1.0).abs() < 4e-13 && (ln - x).abs() < 6e-13, "{x}");
+            dispatch!(Level::new(), simd => {
+                let wide = Wide::zero(simd);
+                assert!(wide.splat(x).exponential().lanes().iter().all(|&v| v == exp));
+                assert!(wide.splat(x.exp()).logarithm().lanes().iter().all(|&v| v == ln));
+            });
+        }
+    }
+
+    #[test]
+    fn undefined_values_are_nan() {
+        assert!([0.0, -1.0, f64::NAN].iter().all(|x| x.logarithm().is_nan()));
+        assert!(f64::NAN.exponential().is_nan());
+    }
+}

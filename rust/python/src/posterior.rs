@@ -1,0 +1,122 @@
+//! [`wde::Posterior`] and its chains for Python. The GIL is released while they work.
+
+use std::sync::{Mutex, PoisonError};
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use wde::Threads;
+
+use crate::pool::threads;
+use crate::{Flat, Input, parse, refuse};
+
+/// Runs `work` on the numbers of `input`, without the GIL.
+fn detached<T: Send>(
+    input: &Input<'_>,
+    work: impl FnOnce(&[f64], &Threads) -> wde::Result<T> + Send,
+) -> PyResult<T> {
+    let (numbers, threads) = (input.as_slice()?, threads(input.py())?);
+    input.py().detach(|| work(numbers, &threads)).map_err(refuse)
+}
+
+#[pyclass(frozen, module = "wde_rs._core")]
+pub struct Posterior(wde::Posterior);
+
+#[pymethods]
+impl Posterior {
+    #[new]
+    fn new(description: &[u8]) -> PyResult<Self> {
+        wde::Posterior::new(parse(description)?).map(Self).map_err(refuse)
+    }
+
+    fn labels(&self) -> Vec<String> {
+        self.0.labels().to_vec()
+    }
+
+    fn size(&self) -> (usize, usize) {
+        self.0.size()
+    }
+
+    fn ln_posterior<'py>(&self, points: Input<'py>) -> PyResult<(Flat<'py>, usize)> {
+        let batch = detached(&points, |points, threads| self.0.ln_posterior(points, threads))?;
+        Ok((batch.values.into_pyarray(points.py()), batch.extrapolated))
+    }
+
+    fn gradient<'py>(&self, points: Input<'py>) -> PyResult<(Flat<'py>, usize)> {
+        let batch = detached(&points, |points, threads| self.0.gradient(points, threads))?;
+        Ok((batch.values.into_pyarray(points.py()), batch.extrapolated))
+    }
+
+    fn chi2<'py>(&self, points: Input<'py>) -> PyResult<Flat<'py>> {
+        let batch = detached(&points, |points, threads| self.0.chi2(points, threads))?;
+        Ok(batch.values.into_pyarray(points.py()))
+    }
+
+    fn predict<'py>(&self, observables: &[u8], points: Input<'py>) -> PyResult<Flat<'py>> {
+        let wanted: Vec<_> = parse(observables)?;
+        let batch = detached(&points, |points, threads| self.0.predict(&wanted, points, threads))?;
+        Ok(batch.values.into_pyarray(points.py()))
+    }
+
+    fn covariance<'py>(&self, point: Input<'py>) -> PyResult<Flat<'py>> {
+        Ok(detached(&point, |point, _| self.0.covariance(point))?.into_pyarray(point.py()))
+    }
+
+    fn fit<'py>(&self, start: Input<'py>, held: Vec<usize>) -> PyResult<(Flat<'py>, f64)> {
+        let fit = detached(&start, |start, _| self.0.fit(start, &held))?;
+        Ok((fit.point.into_pyarray(start.py()), fit.chi2))
+    }
+
+    fn mock(&self, truth: Input<'_>, seed: u64) -> PyResult<String> {
+        serde_json::to_string(&detached(&truth, |truth, _| self.0.mock(truth, seed))?)
+            .map_err(refuse)
+    }
+
+    fn fit_against<'py>(&self, lcdm: &Self, start: Input<'py>) -> PyResult<(Flat<'py>, f64)> {
+        let (simple, free) = detached(&start, |start, _| self.0.fit_against(&lcdm.0, start))?;
+        Ok((free.point.into_pyarray(start.py()), free.chi2 - simple.chi2))
+    }
+
+    fn mock_delta_chi2<'py>(
+        &self,
+        lcdm: &Self,
+        truth: Input<'py>,
+        seed: u64,
+        first: u64,
+        end: u64,
+    ) -> PyResult<Flat<'py>> {
+        let work = |truth: &[f64], threads: &Threads| {
+            self.0.mock_delta_chi2(&lcdm.0, truth, (seed, first..end), threads)
+        };
+        Ok(detached(&truth, work)?.into_pyarray(truth.py()))
+    }
+
+    fn nuts(&self, settings: &[u8], best: Input<'_>) -> PyResult<Chains> {
+        let nuts: wde::Nuts = parse(settings)?;
+        let chains = detached(&best, |best, threads| nuts.start(&self.0, best, threads))?;
+        Ok(Chains(Mutex::new(chains)))
+    }
+}
+
+#[pyclass(frozen, module = "wde_rs._core")]
+pub struct Chains(Mutex<wde::Chains>);
+
+#[pymethods]
+impl Chains {
+    /// The next point and ln P of every chain, and how many of them diverged, if all have made it.
+    fn ready<'py>(&self, py: Python<'py>) -> PyResult<Option<(Flat<'py>, usize)>> {
+        let draws =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).ready().map_err(refuse)?;
+        Ok(draws.map(|draws| {
+            let divergent = draws.iter().filter(|draw| draw.divergent).count();
+            (
+                PyArray1::from_iter(
+                    py,
+                    draws
+                        .into_iter()
+                        .flat_map(|draw| draw.point.into_iter().chain([draw.ln_posterior])),
+                ),
+                divergent,
+            )
+        }))
+    }
+}
