@@ -1,0 +1,87 @@
+"""`wde ohd`, `wde forecast` and the 2013 paper's reproduction."""
+
+import argparse
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from wde_rs import ohd
+from wde_rs.cli.ohd import add_commands
+from wde_rs.ohd import yu2013
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def wde(line):
+    parser = argparse.ArgumentParser()
+    add_commands(parser.add_subparsers())
+    args = parser.parse_args([*line.split(), "--realisations", "5000"])
+    args.run(args)
+
+
+def test_shipped_data(tmp_path, capsys):
+    wde("ohd ohd-2013 --rebin")
+    assert "15 points, N = 10, M = 3" in capsys.readouterr().out
+    bands = pl.read_csv("ohd/bands.csv")
+    assert bands.columns == ["quantity", "z", "median", "lo68", "hi68", "lo95", "hi95"]
+    assert set(bands["quantity"]) == {"w", "rho", "H"}
+    assert np.all(np.diff(bands["lo95", "lo68", "median", "hi68", "hi95"].to_numpy()) > 0)
+    assert bands["z"].max() == pytest.approx(2.3)
+    summary = json.loads((tmp_path / "ohd/summary.json").read_bytes())
+    assert summary["format"] == 1
+    assert len(summary["citations"]) > 1
+    assert summary["against"]["gof_star"]["gof"] == pytest.approx(0.8886, abs=5e-4)
+    ((start, end),) = summary["near_pole"]
+    assert start < 2.25 < end
+
+    with pytest.raises(FileExistsError):
+        wde("forecast --out ohd")
+    wde("forecast --out ohd --overwrite")
+    assert {path.name for path in tmp_path.glob("ohd/*")} == {"bands.csv", "summary.json", "w.png"}
+
+
+def test_own_table_and_covariance():
+    data = ohd.load("chronometers")
+    np.savetxt(r"_$\mine$.txt", np.c_[data.z, data.H, data.sigma])
+    np.savetxt("cov.txt", data.covariance)
+    wde(r"ohd _$\mine$.txt --covariance cov.txt --omk 0.05 --no-gp")
+    expected = ohd.reconstruct(data, ohd.Cosmology(omk=0.05)).bands(realisations=5000).frame()
+    assert_allclose(pl.read_csv("ohd/bands.csv")["hi68"], expected["hi68"], rtol=1e-6)
+
+
+def test_mixed_forecast(tmp_path):
+    wde(
+        "forecast --chronometers 20 --bao --sandage-loeb --prior-z 3 4 5 "
+        "--model w0wa --values -0.85 -0.55"
+    )
+    summary = json.loads((tmp_path / "forecast/summary.json").read_bytes())
+    assert (summary["points"], summary["truth"]) == (28, "w0 = -0.85, wa = -0.55")
+    assert summary["derivative_prior"]["z"] == [3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("ohd ohd-2013 -N 28", "below the number of points"),
+        ("ohd ohd2013", "did you mean 'ohd-2013'"),
+        ("forecast --chronometers 0", "survey is empty"),
+        ("forecast --model w0wa", "w0"),
+        ("forecast --model bins --values -1", "--edges"),
+        ("forecast --values -1", "takes no --values"),
+    ],
+)
+def test_bad_input_writes_nothing(tmp_path, line, message):
+    with pytest.raises(ValueError, match=message):
+        wde(line)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_paper_is_reproduced(tmp_path):
+    table = yu2013.reproduce(tmp_path)
+    assert "| GoF\\*, 28 points | 0.62 | 0.624" in table
+    assert {path.name for path in tmp_path.iterdir()} == {"figure1.png", "figure2.png", "table.md"}
