@@ -1,0 +1,39 @@
+"""Compressions kept on disk, under a hash of everything that they depend on."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from wde_rs import _core
+from wde_rs.data.entries import Source, is_path
+from wde_rs.files import atomic, cache_folder
+from wde_rs.likelihoods import Supernovae
+
+
+def cached(options: str, sources: Iterable[Source], build: Callable[[], Supernovae]) -> Supernovae:
+    """`build()`, or its result for the same `options`, the same content of `sources` and code."""
+    key = hashlib.sha256(options.encode())
+    code: list[Source] = [*sorted(Path(__file__).parent.glob("*.py")), _core.__file__]
+    for source in [*code, *sources]:
+        if is_path(source):
+            with Path(source).open("rb") as file:
+                key.update(hashlib.file_digest(file, "sha256").digest())
+        elif isinstance(source, np.ndarray) and not source.dtype.hasobject:
+            key.update(f"{source.shape}{source.dtype}".encode())
+            for row in np.atleast_2d(source):
+                key.update(row.tobytes())
+        else:
+            return build()
+
+    name = f"{key.hexdigest()}.json"
+    with suppress(OSError, msgspec.DecodeError):
+        saved = (cache_folder("compressions") / name).read_bytes()
+        return msgspec.json.decode(saved, type=Supernovae)
+    term = build()
+    with suppress(OSError), atomic(cache_folder("compressions") / name) as scratch:
+        scratch.write_bytes(msgspec.json.encode(term))
+    return term

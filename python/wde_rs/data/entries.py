@@ -1,0 +1,161 @@
+"""The mappings that a `data` list may hold, and their checks."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, TypeVar, cast
+
+import msgspec
+from msgspec import Meta, Struct
+
+from wde_rs.errors import unknown
+
+Source: TypeAlias = Any
+"""A path; or, from Python, an array, a frame or a mapping of columns."""
+
+Positive = Annotated[float, Meta(gt=0, lt=1e9)]
+Coefficient = Annotated[float, Meta(ge=0, le=100)]
+
+_SOURCES = ("table", "covariance", "precision", "systematics", "file")
+_T = TypeVar("_T")
+
+
+class _Cut(Struct, frozen=True, kw_only=True):
+    """Keeps z_min ≤ z ≤ z_max."""
+
+    name: str = ""
+    z_min: Annotated[float, Meta(ge=0)] = 0.0
+    z_max: Annotated[float, Meta(ge=0)] = math.inf
+
+    def keeps(self, z: Any) -> Any:
+        return (self.z_min <= z) & (z <= self.z_max)
+
+
+class Shipped(_Cut, frozen=True, kw_only=True):
+    """A shipped set, cut."""
+
+    low_z_offset: Positive | None = None
+
+
+class Measured(_Cut, frozen=True, kw_only=True):
+    """A table of measurements, with errors from a column, a `covariance` or its inverse."""
+
+    table: Source
+    columns: dict[str, str | int] = {}
+    covariance: Source = None
+    precision: Source = None
+    add_errors: bool | None = None
+    citations: list[str] = []
+
+
+class Sn(Measured, frozen=True, kw_only=True):
+    """Supernova magnitudes, and the linear terms to marginalise beside their offset."""
+
+    low_z_offset: Positive | None = None
+    host_step: Positive | None = None
+    nuisance: list[str | int] = []
+    standardise: bool | None = None
+    alpha: Coefficient | None = None
+    beta: Coefficient | None = None
+    blocks: dict[str, Source] = {}
+    pecz: Coefficient = 0.0
+
+
+class Bao(Measured, frozen=True, kw_only=True):
+    """Gaussian BAO measurements, in which r_d stands for r_d / `rd_fid`."""
+
+    rd_fid: Positive = 1.0
+
+
+class Hz(Measured, frozen=True, kw_only=True):
+    """H(z) in km/s/Mpc, with an optional table of chronometers' `systematics`."""
+
+    systematics: Source = None
+    errors_include_systematics: bool | None = None
+
+
+class BaoGrid(_Cut, frozen=True, kw_only=True):
+    """Rows of one or two `quantities` at `z`, then their likelihood.
+
+    With `chi2_range`, one column of χ² at even steps over that range of the one quantity.
+    """
+
+    table: Source
+    z: Positive
+    quantities: Annotated[list[str], Meta(min_length=1, max_length=2)]
+    chi2_range: tuple[Positive, Positive] | None = None
+    citations: list[str] = []
+
+
+class Early(Struct, frozen=True, kw_only=True):
+    """A Gaussian in early-universe `quantities`."""
+
+    name: str = ""
+    quantities: Annotated[list[str], Meta(min_length=1)]
+    mean: list[Positive]
+    covariance: Source
+    citations: list[str] = []
+
+
+class Compiled(Struct, frozen=True):
+    """A `DataSet` saved as JSON."""
+
+    file: Source
+
+
+Own = Sn | Bao | Hz | BaoGrid | Early
+_KINDS: dict[str, type[Own | Compiled]] = {
+    "sn": Sn,
+    "bao": Bao,
+    "hz": Hz,
+    "bao-grid": BaoGrid,
+    "early": Early,
+    "compiled": Compiled,
+}
+
+
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def parse(entry: Mapping[str, Any]) -> Own | Compiled | Shipped:
+    """The checked form of `entry`: a shipped set if it has no `kind`."""
+    fields = dict(entry)
+    kind = fields.pop("kind", None)
+    if kind is None and ("name" not in fields or "table" in fields):
+        raise ValueError(
+            f"a data entry needs the name of a shipped set, or a kind: {', '.join(_KINDS)}"
+        )
+    if kind is not None and str(kind) not in _KINDS:
+        raise unknown("kind of data", str(kind), _KINDS)
+    form = Shipped if kind is None else _KINDS[kind]
+    label = kind or fields["name"]
+    for key, value in fields.items():
+        if key not in form.__struct_fields__:
+            raise unknown(f"key of the {label} data,", str(key), form.__struct_fields__)
+        if key not in _SOURCES and hasattr(value, "tolist"):
+            fields[key] = value.tolist()
+    try:
+        return cast(Own | Compiled | Shipped, msgspec.convert(fields, form))
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{label} data: {str(error).replace('$.', '')}") from None
+
+
+def map_paths(entry: Mapping[str, Any], locate: Callable[[str], Path]) -> dict[str, Any]:
+    """`entry` with each path replaced by `locate(path)`."""
+
+    def moved(source: Source) -> Source:
+        return str(locate(os.fspath(source))) if is_path(source) else source
+
+    result = {key: moved(value) if key in _SOURCES else value for key, value in entry.items()}
+    if isinstance(blocks := result.get("blocks"), Mapping):
+        result["blocks"] = {key: moved(value) for key, value in blocks.items()}
+    return result
+
+
+def anchored(entry: _T, folder: Path) -> _T | dict[str, Any]:
+    """`entry` with its paths, which are relative to `folder`, made absolute."""
+    if not isinstance(entry, Mapping):
+        return entry
+    return map_paths(entry, lambda path: (folder / Path(path).expanduser()).absolute())

@@ -1,0 +1,57 @@
+"""The publishers' files behind the shipped sets: found in a folder, or downloaded once."""
+
+import gzip
+import hashlib
+import os
+from pathlib import Path
+
+from wde_rs.data.records import catalogue
+from wde_rs.errors import unknown
+from wde_rs.files import cache_folder
+
+
+def publisher_file(relative_path: str) -> Path:
+    """The catalogue's file of this path, checksummed: from `WDE_DATA_DIR`, else from the cache.
+
+    A copy may be gzipped. One that is in neither place is downloaded to the cache.
+    """
+    files = {path: file for record in catalogue().values() for path, file in record.files.items()}
+    if relative_path not in files:
+        raise unknown("publisher's file", relative_path, files)
+    file = files[relative_path]
+
+    folder = os.environ.get("WDE_DATA_DIR")
+    if folder and (copy := _checked_copy(Path(folder) / relative_path, file.sha256)):
+        return copy
+    path = cache_folder("publishers") / relative_path
+    if copy := _checked_copy(path, file.sha256):
+        return copy
+
+    remedy = (
+        f"Get it from {file.url or file.origin} (sha256 {file.sha256}) and save it as {path}, "
+        f"or as {relative_path} in the folder that WDE_DATA_DIR names"
+    )
+    if not file.url:
+        raise FileNotFoundError(f"{path.name} has no address to download it from. {remedy}")
+    import pooch
+
+    try:
+        pooch.retrieve(file.url, file.sha256, fname=path.name, path=path.parent)
+    except (OSError, ValueError) as error:
+        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
+        raise OSError(f"could not download {path.name} ({cause}). {remedy}") from error
+    return path
+
+
+def _checked_copy(path: Path, sha256: str) -> Path | None:
+    for copy, opener in ((path, open), (path.with_name(f"{path.name}.gz"), gzip.open)):
+        if copy.is_file():
+            with opener(copy, "rb") as content:
+                found = hashlib.sha256(content.read()).hexdigest()
+            if found != sha256:
+                raise ValueError(
+                    f"{copy} is not the publisher's file: its sha256 is {found}, not {sha256}. "
+                    "Replace or remove it"
+                )
+            return copy
+    return None

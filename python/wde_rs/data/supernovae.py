@@ -1,0 +1,101 @@
+"""A table of supernovae and its matrices, cut and handed to the compression."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from wde_rs.arrays import Array
+from wde_rs.data import covariance as cov
+from wde_rs.data import light_curves
+from wde_rs.data.cache import cached
+from wde_rs.data.compression import compress
+from wde_rs.data.entries import Sn
+from wde_rs.data.reader import read_table
+from wde_rs.data.table import Columns, Roles, plain, vocabulary
+from wde_rs.likelihoods import Supernovae
+
+MAX_NUISANCE = 30
+
+_ERRORS_OF = {
+    "m_b_corr": ("m_b_corr_err",),
+    "mu": ("muerr_final", "mu_err", "mu_error", "dmu", "sigma_mu", "err_mu"),
+    "mb": ("dmb", "mb_err", "sigma_mb"),
+    "mag": ("dmag", "mag_err", "sigma_mag"),
+}
+_ROLES: Roles = {
+    "z": ("zHD", "zcmb", "z", "redshift"),
+    "z_hel": ("zHEL", "z_helio"),
+    "mu": (*_ERRORS_OF, "magnitude", "distance_modulus"),
+    "error": ("error", "sigma", "err", "uncertainty"),
+    "host_mass": ("3rdvar", "host_logmass", "host_mass"),
+    **light_curves.ROLES,
+}
+
+
+def term(entry: Sn) -> Supernovae:
+    """The survey's χ², with its offset and other linear terms marginalised."""
+    columns = _columns(entry)
+    z = columns.redshifts()
+    z_hel = columns.redshifts("z_hel") if "z_hel" in columns else z
+    kept = np.flatnonzero(entry.keeps(z))
+    if len(np.unique(z[kept])) < 2:
+        raise ValueError(
+            f"{columns.table.label} has fewer than two redshifts in "
+            f"{entry.z_min:g} ≤ z ≤ {entry.z_max:g}"
+        )
+    y = (columns["mu"] - 5 * np.log10((1 + z_hel) * z))[kept]
+    variances = cov.statistical(entry, columns)[kept]
+    curves = light_curves.read(entry, columns, kept)
+    templates = _templates(entry, columns, z)[kept]
+    z = z[kept]
+    # A peculiar velocity pecz·c scatters magnitudes, as in an empty universe.
+    variances += (5 / np.log(10) * entry.pecz * (1 + z) / (z * (1 + z / 2))) ** 2
+
+    source = cov.matrix_source(entry)
+    label = cov.matrix_label(source, f"the covariance of {columns.table.label}")
+
+    def build() -> Supernovae:
+        covariance = variances
+        if source is not None:
+            covariance = cov.given_matrix(entry, columns)
+            if len(kept) < len(covariance):
+                covariance = covariance[np.ix_(kept, kept)]
+            covariance[np.diag_indices(len(kept))] += variances
+        if curves is None:
+            dense = source is not None
+            factor = cov.cholesky(covariance, label, kept) if dense else np.sqrt(covariance)
+            return compress(z, y, templates, factor)
+        return compress(z, *curves.standardised(z, y, templates, covariance, label))
+
+    if source is None or len(columns.table) > cov.MAX_DENSE:
+        return build()
+    options = replace(entry, table=None, covariance=None, precision=None, blocks={}, name="")
+    checked = cov.undeclared(entry, columns)
+    inputs = [kept, z, y, templates, variances, source, *entry.blocks.values()]
+    inputs += [] if checked is None else [checked]
+    inputs += [] if curves is None else [curves.shapes, curves.variances]
+    result = cached(repr((options, entry.precision is None, list(entry.blocks))), inputs, build)
+    cov.warn_if_undeclared(entry, columns)
+    return result
+
+
+def _columns(entry: Sn) -> Columns:
+    """The table's columns. Errors go with the magnitude in use: `dmb` is not `mu`'s error."""
+    table = read_table(entry.table, vocabulary({**_ROLES, **_ERRORS_OF}, entry.columns))
+    columns = Columns(table, _ROLES, entry.columns)
+    magnitude = plain(table.header[columns.index("mu")]) if table.header else ""
+    paired = {plain(name): errors for name, errors in _ERRORS_OF.items()}
+    errors = (*paired.get(magnitude, _ERRORS_OF["mu"]), *_ROLES["error"])
+    return Columns(table, {**_ROLES, "error": errors}, entry.columns)
+
+
+def _templates(entry: Sn, columns: Columns, z: Array) -> Array:
+    """One column for each free linear term: the offset, then those that the entry asks for."""
+    if len(entry.nuisance) > MAX_NUISANCE:
+        raise ValueError(f"{len(entry.nuisance)} nuisance columns; the limit is {MAX_NUISANCE}")
+    table = columns.table
+    templates = [np.ones(len(z)), *(table.numbers(table.index(name)) for name in entry.nuisance)]
+    if entry.low_z_offset is not None:
+        templates.append((z < entry.low_z_offset).astype(float))
+    if entry.host_step is not None:
+        templates.append((columns["host_mass"] > entry.host_step).astype(float))
+    return np.column_stack(templates)
