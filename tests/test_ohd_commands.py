@@ -27,12 +27,12 @@ def wde(line):
 def test_shipped_data(tmp_path, capsys):
     wde("ohd ohd-2013 --rebin")
     assert "15 points, N = 10, M = 3" in capsys.readouterr().out
-    bands = pl.read_csv("ohd/bands.csv")
+    bands = pl.read_csv("runs/ohd/bands.csv")
     assert bands.columns == ["quantity", "z", "median", "lo68", "hi68", "lo95", "hi95"]
     assert set(bands["quantity"]) == {"w", "rho", "H"}
     assert np.all(np.diff(bands["lo95", "lo68", "median", "hi68", "hi95"].to_numpy()) > 0)
     assert bands["z"].max() == pytest.approx(2.3)
-    summary = json.loads((tmp_path / "ohd/summary.json").read_bytes())
+    summary = json.loads((tmp_path / "runs/ohd/summary.json").read_bytes())
     assert summary["format"] == 1
     assert len(summary["citations"]) > 1
     assert summary["against"]["gof_star"]["gof"] == pytest.approx(0.8886, abs=5e-4)
@@ -40,18 +40,29 @@ def test_shipped_data(tmp_path, capsys):
     assert start < 2.25 < end
 
     with pytest.raises(FileExistsError):
-        wde("forecast --out ohd")
-    wde("forecast --out ohd --overwrite")
-    assert {path.name for path in tmp_path.glob("ohd/*")} == {"bands.csv", "summary.json", "w.png"}
+        wde("forecast --out runs/ohd")
+    wde("forecast --out runs/ohd --overwrite")
+    assert {path.name for path in tmp_path.glob("runs/ohd/*")} == {
+        "bands.csv",
+        "summary.json",
+        "w.png",
+    }
 
 
 def test_own_table_and_covariance():
     data = ohd.load("chronometers")
-    np.savetxt(r"_$\mine$.txt", np.c_[data.z, data.H, data.sigma])
+    np.savetxt(r"_$\mine$.txt", np.c_[data.z, data.H, data.sigma], header="z H sigma")
     np.savetxt("cov.txt", data.covariance)
     wde(r"ohd _$\mine$.txt --covariance cov.txt --omk 0.05 --no-gp")
     expected = ohd.reconstruct(data, ohd.Cosmology(omk=0.05)).bands(realisations=5000).frame()
-    assert_allclose(pl.read_csv("ohd/bands.csv")["hi68"], expected["hi68"], rtol=1e-6)
+    assert_allclose(pl.read_csv("runs/ohd/bands.csv")["hi68"], expected["hi68"], rtol=1e-6)
+
+
+def test_columns_by_number(capsys):
+    data = ohd.load("ohd-2013")
+    np.savetxt("bare.txt", np.c_[data.H, data.sigma, data.z])
+    wde("ohd bare.txt --columns 3 1 2 --no-gp")
+    assert "GoF* = 0.624" in capsys.readouterr().out
 
 
 def test_mixed_forecast(tmp_path):
@@ -59,8 +70,8 @@ def test_mixed_forecast(tmp_path):
         "forecast --chronometers 20 --bao --sandage-loeb --prior-z 3 4 5 "
         "--model w0wa --values -0.85 -0.55"
     )
-    summary = json.loads((tmp_path / "forecast/summary.json").read_bytes())
-    assert (summary["points"], summary["truth"]) == (28, "w0 = -0.85, wa = -0.55")
+    summary = json.loads((tmp_path / "runs/forecast/summary.json").read_bytes())
+    assert (summary["points"], summary["truth"]) == (28, "w0 = −0.85, wa = −0.55")
     assert summary["derivative_prior"]["z"] == [3, 4, 5]
 
 

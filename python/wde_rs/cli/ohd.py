@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from wde_rs.cli import options
 
 if TYPE_CHECKING:
     from wde_rs.ohd import Cosmology, DarkEnergy, Reconstruction
 
 
-def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    about = "reconstruct w(z) from measurements of H(z)"
-    ohd = commands.add_parser("ohd", help=about, description=about)
+def add_commands(commands: options.Commands) -> None:
+    ohd = options.command(commands, "ohd", _ohd)
     ohd.add_argument("data", help="ohd-2013, chronometers, or a table of z, H and its error")
+    ohd.add_argument(
+        "--columns", nargs=3, metavar=("Z", "H", "ERROR"), help="names, or numbers from 1"
+    )
     ohd.add_argument("--covariance", metavar="FILE", help="the full covariance of your table")
     ohd.add_argument(
         "--rebin",
@@ -24,10 +29,8 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
         help="average neighbours closer than GAP in z (0.05 if omitted)",
     )
     _add_shared(ohd, "ohd", "the model whose mocks the data are compared with", gp=True)
-    ohd.set_defaults(run=_ohd)
 
-    about = "forecast the w(z) of a survey of H(z)"
-    forecast = commands.add_parser("forecast", help=about, description=about)
+    forecast = options.command(commands, "forecast", _forecast)
     add = forecast.add_argument_group("survey").add_argument
     add("--chronometers", type=int, default=100, metavar="N", help="their number, or 0 (100)")
     add("--z-max", type=float, default=2.3, help="their depth (2.3)")
@@ -42,7 +45,6 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
     )
     add("--sandage-loeb", action="store_true", help="add five redshift drifts, z = 2 to 5")
     _add_shared(forecast, "forecast", "the true model", gp=False)
-    forecast.set_defaults(run=_forecast)
 
 
 def _add_shared(parser: argparse.ArgumentParser, out: str, role: str, *, gp: bool) -> None:
@@ -71,24 +73,33 @@ def _add_shared(parser: argparse.ArgumentParser, out: str, role: str, *, gp: boo
         help=f"cross-check with a Gaussian process ({'on' if gp else 'off'} by default)",
     )
 
-    add = parser.add_argument_group("output").add_argument
-    add("--out", default=out, metavar="DIR", help=f"the folder to write ({out})")
-    add("--overwrite", action="store_true", help="write into a folder that is not empty")
     add("--realisations", type=int, default=100_000, help="for the bands (100000)")
-    add("--seed", type=int, default=0, help="of the realisations and a survey's errors (0)")
+    add("--seed", type=_seed, default=0, help="of the realisations and a survey's errors (0)")
+    options.output(parser, out)
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0 up, not {text!r}")
+    return int(text)
 
 
 def _ohd(args: argparse.Namespace) -> None:
+    """reconstruct w(z) from measurements of H(z)"""
     from wde_rs import ohd
 
     keys = {"covariance": args.covariance, "add_errors": False} if args.covariance else {}
+    if args.columns:
+        columns = [int(name) if name.isdecimal() else name for name in args.columns]
+        keys["columns"] = dict(zip(("z", "H", "error"), columns, strict=True))
     data = ohd.load(args.data, **keys)
     if args.rebin is not None:
         data = data.rebin(args.rebin)
-    _report(ohd.reconstruct(data, _cosmology(args), **_options(args)), args, _model(args))
+    _report(ohd.reconstruct(data, _cosmology(args), **_fit_options(args)), args, _model(args))
 
 
 def _forecast(args: argparse.Namespace) -> None:
+    """forecast the w(z) of a survey of H(z)"""
     from wde_rs import ohd
 
     parts = []
@@ -101,7 +112,7 @@ def _forecast(args: argparse.Namespace) -> None:
     if not parts:
         raise ValueError("the survey is empty: add --chronometers, --bao or --sandage-loeb")
     survey = sum(parts[1:], parts[0])
-    _report(ohd.forecast(survey, _model(args), _cosmology(args), **_options(args)), args, None)
+    _report(ohd.forecast(survey, _model(args), _cosmology(args), **_fit_options(args)), args, None)
 
 
 def _model(args: argparse.Namespace) -> DarkEnergy:
@@ -130,7 +141,7 @@ def _cosmology(args: argparse.Namespace) -> Cosmology:
     return Cosmology(**{name: value for name, value in given.items() if value is not None})
 
 
-def _options(args: argparse.Namespace) -> dict[str, Any]:
+def _fit_options(args: argparse.Namespace) -> dict[str, Any]:
     from wde_rs.ohd import DerivativePrior
 
     prior = DerivativePrior(args.prior_z, args.prior_width) if args.prior_z else None
@@ -140,9 +151,10 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
 def _report(fit: Reconstruction, args: argparse.Namespace, against: DarkEnergy | None) -> None:
     from wde_rs import ohd
 
+    folder = args.out or Path("runs", "forecast" if fit.truth else "ohd")
     summary = ohd.save(
         fit,
-        args.out,
+        folder,
         against=against,
         gp=args.gp,
         realisations=args.realisations,
@@ -166,4 +178,4 @@ def _report(fit: Reconstruction, args: argparse.Namespace, against: DarkEnergy |
         print(f"z = {start:.2f} to {end:.2f}: w means nothing, since rho_DE may be 0")
     for warning in fit.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    print(f"wrote {args.out}")
+    print(f"wrote {folder}")

@@ -28,7 +28,11 @@ class DarkEnergy:
             raise ValueError(f"the model needs a finite value for each of {list(model.names)}")
         fixed = list(values)
         name = ", ".join(f"{key} = {x:g}" for key, x in zip(model.names, fixed, strict=True))
-        return cls(name or "ΛCDM", lambda z: model.w(z, fixed), lambda z: model.rho(z, fixed))
+        return cls(
+            name.replace("-", "−") or "ΛCDM",
+            lambda z: model.w(z, fixed),
+            lambda z: model.rho(z, fixed),
+        )
 
     @classmethod
     def from_function(cls, w: Callable[[Array], ArrayLike], name: str = "w(z)") -> "DarkEnergy":

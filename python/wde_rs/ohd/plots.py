@@ -23,6 +23,10 @@ LABELS = {
 }
 
 
+def _label(name: str) -> str:
+    return style.plain(name if len(name) <= 40 else name[:39] + "…")
+
+
 def draw_band(ax: Axes, bands: Bands, quantity: str, label: str, colour: str = BLUE) -> None:
     """The median and bands of one quantity."""
     z, band = bands.z, getattr(bands, quantity)
@@ -65,11 +69,11 @@ def plot(fit: Reconstruction, bands: Bands | None = None, gp: Bands | None = Non
     bands = bands or fit.bands()
     z, model, cosmology = bands.z, fit.truth or MODELS["lcdm"], fit.modes.cosmology
     curves = {"H": cosmology.hubble(model, z), "rho": cosmology.rho(model, z), "w": model.w(z)}
-    with style.figure(6.0, 7.4) as figure:
+    with style.figure(6.4, 7.8) as figure:
         top, middle, bottom = axes = figure.subplots(3, sharex=True)
         for ax, (quantity, curve) in zip(axes, curves.items(), strict=True):
             draw_band(ax, bands, quantity, f"PCA ($N$ = {fit.N}, $M$ = {fit.M}), 68% and 95%")
-            ax.plot(z, curve, "k--", lw=1, label=style.plain(model.name))
+            ax.plot(z, curve, "k--", lw=1, label=_label(model.name))
             if gp:
                 band = getattr(gp, quantity)
                 keep = np.where(gp.near_pole & (quantity == "w"), np.nan, 1)
@@ -77,9 +81,9 @@ def plot(fit: Reconstruction, bands: Bands | None = None, gp: Bands | None = Non
                     gp.z, keep * band.median, color=ORANGE, lw=1.3, label="Gaussian process, 68%"
                 )
                 ax.plot(gp.z, keep * band.lo68, gp.z, keep * band.hi68, color=ORANGE, lw=1, ls=":")
-        draw_data(top, fit.data, f"data: {style.plain(fit.data.name)}")
+        draw_data(top, fit.data, f"data: {_label(fit.data.name)}")
         middle.axhline(0, color="0.5", lw=0.6)
-        top.legend(loc="lower right")
+        figure.legend(*top.get_legend_handles_labels(), loc="outside upper center", ncols=2)
         if limits := draw_limits(bottom, bands):
             bottom.legend(handles=limits, loc="upper left")
         bottom.set_xlabel("$z$")
@@ -89,7 +93,7 @@ def plot(fit: Reconstruction, bands: Bands | None = None, gp: Bands | None = Non
 
 def draw_comparison(ax: Axes, comparison: Comparison) -> None:
     """w of the data, over the bands of the mocks."""
-    mocks, name = comparison.mocks, style.plain(comparison.model.name)
+    mocks, name = comparison.mocks, _label(comparison.model.name)
     draw_band(ax, mocks, "w", f"mocks of {name}, 68% and 95%", ORANGE)
     ax.plot(mocks.z, comparison.model.w(mocks.z), "k--", lw=1, label=name)
     jumps = np.r_[False, np.abs(np.diff(comparison.w)) > 3]  # through the pole
