@@ -23,6 +23,8 @@ MAX_TEXT = 500_000_000
 
 _PREAMBLE = 1000
 """A header is looked for in this many lines."""
+_FAILED_CELL = r'^[\s"]*#(N/A|DIV/0!|[A-Z]+[!?])'
+"""A spreadsheet's error value, which does not begin a comment."""
 
 
 def read_text(path: Path) -> str:
@@ -38,6 +40,8 @@ def read_text(path: Path) -> str:
             raise ValueError(f"{path} is not a whole gzip file: {error}") from None
     if max(path.stat().st_size, len(text)) > MAX_TEXT:
         raise ValueError(f"{path} holds over {MAX_TEXT // 10**6} MB of text: save it as .npy")
+    if "\0" in text:
+        raise ValueError(f"{path} is not UTF-8 text: it holds a null byte")
     return text
 
 
@@ -121,11 +125,12 @@ def _limit_rows(label: str, count: int) -> None:
 
 def _lines(path: Path) -> pl.DataFrame:
     """The lines that are not blank: their `row` from 1, their `text`, and whether a `comment`."""
+    text = pl.col("text")
     lines = (
         pl.DataFrame({"text": pl.Series([read_text(path)]).str.split("\n")[0]})
         .with_row_index("row", offset=1)
-        .filter(pl.col("text").str.contains(r'[^\s,;|"]'))
-        .with_columns(comment=pl.col("text").str.contains(r'^[\s"]*#'))
+        .filter(text.str.contains(r'[^\s,;|"]'))
+        .with_columns(comment=text.str.contains(r'^[\s"]*#') & ~text.str.contains(_FAILED_CELL))
     )
     if lines["comment"].all():
         raise ValueError(f"{path} holds no data")

@@ -73,7 +73,19 @@ class Table:
 
     def numbers(self, index: int) -> Array:
         name = self.header[index] if self.header else index + 1
-        return numbers(self.cells[index], lambda i: f"{self.where(i)}, column {name}")
+        cells = self.cells[index]
+        if cells.dtype == pl.String and self._holds(r"^-?\d*\.\d+$"):
+            for i in cells.str.contains(r"^-?[1-9]\d{0,2},\d{3}$").arg_true().head(1):
+                if not cells.str.contains(r"^-?0,|,(\d{1,2}|\d{4,})$").any():
+                    raise ValueError(
+                        f"{self.where(i)}, column {name}: the comma in {cells[i]!r} may mark "
+                        "thousands or decimals. Use one decimal mark, and none for thousands"
+                    )
+        return numbers(cells, lambda i: f"{self.where(i)}, column {name}")
+
+    def _holds(self, pattern: str) -> bool:
+        text = (cells for cells in self.cells if cells.dtype == pl.String)
+        return any(cells.str.contains(pattern).any() for cells in text)
 
     def require(self, holds: NDArray[np.bool_], values: Array, rule: str) -> None:
         """Refuse the first row where `holds` is false, quoting its value and the `rule`."""
