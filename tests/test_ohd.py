@@ -52,8 +52,8 @@ def test_hubble_rate_of_the_papers_models():
 
 
 def test_fit_to_the_binned_data(binned):
-    fit = ohd.reconstruct(binned, FIXED)
-    assert (fit.N, fit.M, fit.warnings) == (10, 3, ())
+    fit = ohd.reconstruct(binned, FIXED, M=3)
+    assert (fit.N, fit.warnings, ohd.reconstruct(binned, FIXED).M) == (10, (), 4)
     assert ohd.reconstruct(binned, rule="paper").M == 2
     assert_allclose(fit.modes.mean_gof("lcdm")[:4], [7.613, 3.615, 0.860, 0.787], atol=0.002)
     assert_allclose(fit.w(Z), [-0.936, -1.102, -1.204, -1.054], atol=0.002)
@@ -63,14 +63,14 @@ def test_fit_to_the_binned_data(binned):
 
 
 def test_the_pole_and_the_bias_are_marked(binned):
-    fit = ohd.reconstruct(binned, FIXED)
+    fit = ohd.reconstruct(binned, FIXED, M=3)
     bands = fit.bands([0.1, 0.6, 2.25])
     assert bands.biased.tolist() == [True, False, False]
     assert bands.near_pole.tolist() == [False, False, True]
     assert_allclose(bands.p_negative, [0, 0, 0.5], atol=0.02)
     assert bands.ranges(~bands.near_pole) == [(0.1, 0.6)]
     assert fit.compare("lcdm", [0.1]).mocks.w.lo68 > -1
-    assert not ohd.reconstruct(binned, M=6).bands([0.1]).biased
+    assert not ohd.reconstruct(binned).bands().biased.any()
 
 
 @pytest.mark.parametrize(("name", "M"), [("lcdm", 6), ("model1", 6), ("model2", 10)])

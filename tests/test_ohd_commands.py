@@ -26,7 +26,7 @@ def wde(line):
 
 def test_shipped_data(tmp_path, capsys):
     wde("ohd ohd-2013 --rebin")
-    assert "15 points, N = 10, M = 3" in capsys.readouterr().out
+    assert "15 points, N = 10, M = 4" in capsys.readouterr().out
     bands = pl.read_csv("runs/ohd/bands.csv")
     assert bands.columns == ["quantity", "z", "median", "lo68", "hi68", "lo95", "hi95"]
     assert set(bands["quantity"]) == {"w", "rho", "H"}

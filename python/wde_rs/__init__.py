@@ -1,0 +1,53 @@
+"""Reconstruct the dark-energy equation of state w(z) without assuming its form.
+
+    import wde_rs as wde
+
+    post = wde.Posterior(wde.Bins(n=6, z_max=2.5), ["pantheon-plus", "desi-dr2", "cmb-early"])
+    print(post.sample(seed=1))
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ._core import VERSION as __version__  # noqa: N811
+from ._core import get_threads, set_threads
+
+if TYPE_CHECKING:
+    from .comparison import compare as compare
+    from .errors import CambWarning as CambWarning
+    from .errors import ExtrapolationWarning as ExtrapolationWarning
+    from .errors import NotConvergedError as NotConvergedError
+    from .likelihoods import Observable as Observable
+    from .models import LCDM as LCDM
+    from .models import W0WA as W0WA
+    from .models import WCDM as WCDM
+    from .models import Bins as Bins
+    from .posterior import Posterior as Posterior
+    from .posterior import load as load
+    from .run import Run as Run
+    from .settings import CorrelationPrior as CorrelationPrior
+    from .settings import Sampler as Sampler
+
+# Each name is imported on first use, so that the command starts at once.
+_HOMES = {
+    "comparison": ["compare"],
+    "errors": ["CambWarning", "ExtrapolationWarning", "NotConvergedError"],
+    "likelihoods": ["Observable"],
+    "models": ["LCDM", "W0WA", "WCDM", "Bins"],
+    "posterior": ["Posterior", "load"],
+    "run": ["Run"],
+    "settings": ["CorrelationPrior", "Sampler"],
+}
+_NAMES = {name: module for module, names in _HOMES.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("data", "ohd"):
+        return importlib.import_module(f".{name}", __name__)
+    if name not in _NAMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_NAMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return ["__version__", "data", "get_threads", "ohd", "set_threads", *_NAMES]

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 def unknown(what: str, name: str, options: Iterable[str]) -> ValueError:
@@ -10,3 +11,28 @@ def unknown(what: str, name: str, options: Iterable[str]) -> ValueError:
     nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
     hint = f"did you mean {known[nearest[0]]!r}?" if nearest else f"use {', '.join(known.values())}"
     return ValueError(f"unknown {what} {name!r}: {hint}")
+
+
+class ExtrapolationWarning(UserWarning):
+    """A value came from beyond the limits of the emulator of Planck's spectra."""
+
+    def __str__(self) -> str:
+        return (
+            "Planck's spectra were extrapolated beyond what the emulator was trained on. Use "
+            'cmb="camb", or `sample().posterior`, whose emulator is trained for this posterior.'
+        )
+
+
+class CambWarning(UserWarning):
+    """CAMB failed at a point."""
+
+
+class NotConvergedError(RuntimeError):
+    """Sampling ended before its results could be trusted. `run` holds what was sampled."""
+
+    def __init__(self, run: Any, problems: list[str]) -> None:
+        super().__init__(run, problems)
+        self.run = run
+
+    def __str__(self) -> str:
+        return f"not converged: {'; '.join(self.args[1])}"

@@ -56,20 +56,36 @@ class Table(_Term, frozen=True):
     coefficients: list[list[float]]
 
 
-class Spectra(_Term, frozen=True):
-    """χ² = |root f − target|² + constant, with f the emulator's terms.
+class Emulator(Struct, frozen=True):
+    """Polynomial terms in v = transform (inputs − centre), which hold while v is within `limits`.
 
-    The variables are v = transform (inputs − centre). Term k is A_s e^(−2τ) / A_planck² times the
-    product of the variables listed in `monomials[k]`. It holds where each v is within `limits`.
+    Term k is A_s e^(−2τ) / A_planck² times the product of the variables in `monomials[k]`.
     """
 
+    inputs: list[Observable]
     centre: list[float]
     transform: list[list[float]]
     limits: list[tuple[float, float]]
     monomials: list[list[int]]
+
+
+class Pulls(Struct, frozen=True):
+    """Residuals of wide bins of a `spectrum` at `ell`, in σ: `measured` − `response` (root f)."""
+
+    spectrum: list[str]
+    ell: list[float]
+    measured: list[float]
+    response: list[list[float]]
+
+
+class Spectra(_Term, frozen=True):
+    """χ² = |root f − target|² + constant, with f the `emulator`'s terms. `pulls` are for plots."""
+
+    emulator: Emulator
     root: list[list[float]]
     target: list[float]
     constant: float
+    pulls: Pulls | None = None
 
 
 Term = Gaussian | Supernovae | Table | Spectra

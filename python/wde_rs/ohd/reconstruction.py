@@ -156,6 +156,8 @@ def reconstruct(
         choice = RULES[rule](modes, smooth) if M is None else _given(modes, smooth, M)
         kept = min(choice.M, len(modes))
         fit = Reconstruction(modes, kept, rule if M is None else "given", smooth, choice.warnings)
+        if fit.rule == "default" and prior is None and kept == choice.M:
+            fit = _unbiased(fit)
         faults = []
         if kept < choice.M:
             faults.append(f"N = {size} is too small: more modes are needed, so w may be biased")
@@ -177,6 +179,17 @@ def forecast(
     options.setdefault("references", (truth, *REFERENCES))
     fit = reconstruct(survey.expected(truth, cosmology), cosmology, **options)
     return replace(fit, truth=truth)
+
+
+def _unbiased(fit: Reconstruction) -> Reconstruction:
+    """The fit with more modes, if a reference's w would lie outside its own 68% band.
+
+    A small b² bounds the error in H at the data, but not that in H′ where they end.
+    """
+    z = np.linspace(fit.data.z.min(), fit.data.z.max(), 7)
+    while len(fit.modes) > fit.M and fit.bands(z, realisations=1000).biased.any():
+        fit = replace(fit, M=fit.M + 1)
+    return fit
 
 
 def _sizes(data: Measurements, N: int | None, M: int | None) -> list[int]:

@@ -29,7 +29,7 @@ GREEN, PURPLE = style.COLOURS[2:4]
 def reproduce(folder: Path) -> str:
     """Write `figure1.png`, `figure2.png` and `table.md` into `folder`, and return the table."""
     data = load("ohd-2013")
-    fit = reconstruct(data.rebin(), FIXED)
+    fit = reconstruct(data.rebin(), FIXED, M=3)  # the fewest modes that fit ΛCDM
     forecasts = [forecast(chronometers(), name, FIXED, references=[name]) for name in MODELS]
     table = _table(data, fit, forecasts)
     write(folder / "figure1.png", _figure1(data, fit))
@@ -52,9 +52,9 @@ def _table(data: Measurements, fit: Reconstruction, forecasts: list[Reconstructi
     feature = np.abs(fit.compare("lcdm", np.linspace(1.6, 2, 9)).sigma)
     without = np.abs(trimmed.compare("lcdm", np.linspace(1.6, trimmed.data.z.max(), 4)).sigma)
     bands, model1 = fit.bands(), fit.compare("model1", np.linspace(1.6, 2, 9))
-    by_paper = reconstruct(binned, FIXED, rule="paper")
+    paper, default = (reconstruct(binned, FIXED, rule=rule).M for rule in ("paper", "default"))
     rows += [
-        ("M for the binned data", "not given", f"{fit.M} ({by_paper.M} by the paper's rule)"),
+        ("M for the binned data", "not given", f"{fit.M} (the paper's rule gives {paper}, our default {default})"),
         ("w can be trusted up to z", "about 1.5", f"{bands.z[bands.near_pole][0]:.1f}"),
         (
             "Deviation from ΛCDM, 1.6 < z < 2",

@@ -4,12 +4,12 @@
 //!
 //! with λ the values that give ΛCDM.
 
-use faer::Mat;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, Par};
 use serde::{Deserialize, Serialize};
 
 use crate::bins::{Curve, Join};
 use crate::error::{Result, ensure};
-use crate::numerics::dense::dot;
 use crate::numerics::quadrature::{gauss, sorted};
 
 /// The highest redshift at which anything is predicted.
@@ -90,28 +90,24 @@ impl Eos {
     /// w at each redshift, for each of `count` rows of parameter values.
     pub fn w(&self, z: &[f64], values: &[f64], count: usize) -> Result<Vec<f64>> {
         let basis = self.columns(&efolds(z)?, |x, out| self.add_features(x, 1.0, out));
-        Ok(self.combine(&basis, values, count)?.map(|sum| sum - 1.0).collect())
+        Ok(self.combine(&basis, values, count)?.into_iter().map(|sum| sum - 1.0).collect())
     }
 
     /// ρ_DE over today's at each redshift, for each of `count` rows of parameter values.
     pub fn rho(&self, z: &[f64], values: &[f64], count: usize) -> Result<Vec<f64>> {
         let basis = self.ln_rho_basis(&efolds(z)?);
-        Ok(self.combine(&basis, values, count)?.map(f64::exp).collect())
+        Ok(self.combine(&basis, values, count)?.into_iter().map(f64::exp).collect())
     }
 
-    /// Σ basis_i (p_i − λ_i) for each row p of `values` and each column of `basis`.
-    pub(crate) fn combine(
-        &self,
-        basis: &Mat<f64>,
-        values: &[f64],
-        count: usize,
-    ) -> Result<impl Iterator<Item = f64>> {
+    /// Σ basis_i (p_i − λ_i) for each row p of `values` and each column of `basis`, row by row.
+    pub(crate) fn combine(&self, basis: &Mat<f64>, values: &[f64], count: usize) -> Result<Vec<f64>> {
         let (n, lcdm) = (self.names.len(), self.lcdm());
         ensure!(values.len() == count * n, "the model takes {n} values: {:?}", self.names);
-        Ok((0..count).flat_map(move |row| {
-            let shift: Vec<_> = values[row * n..].iter().zip(&lcdm).map(|(p, l)| p - l).collect();
-            (0..basis.ncols()).map(move |j| dot(basis.col_as_slice(j), &shift))
-        }))
+        let shifts = Mat::from_fn(n, count, |i, row| values[row * n + i] - lcdm[i]);
+        let mut sums = vec![0.0; basis.ncols() * count];
+        let out = MatMut::from_column_major_slice_mut(&mut sums, basis.ncols(), count);
+        matmul(out, Accum::Replace, basis.transpose(), shifts, 1.0, Par::Seq);
+        Ok(sums)
     }
 
     /// The B_i, in one column for each x = ln(1 + z).

@@ -3,7 +3,7 @@
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::{Posterior, Threads};
 
 /// A fit ends when an almost undamped step would raise ln P by less than this.
@@ -37,6 +37,29 @@ impl Posterior {
         let change = |i: usize, j: usize| (slope(n, j) - slope(i, j)) / steps[i];
         let entry = |k: usize| change(k / n, k % n).midpoint(change(k % n, k / n));
         Ok((0..n * n).map(entry).map(|c| if c.is_finite() { c } else { 0.0 }).collect())
+    }
+
+    /// The covariance of a Gaussian with the posterior's curvature at `point`, row by row.
+    ///
+    /// No direction is wider than the ranges allow. A parameter that is pressed against a bound
+    /// gets the width of its exponential fall from there.
+    pub fn covariance(&self, point: &[f64]) -> Result<Vec<f64>> {
+        let (n, curvature) = (point.len(), self.curvature(point)?);
+        let slopes = self.gradient(point, &Threads::ONE)?.values;
+        let widths: Vec<f64> =
+            self.parameters().iter().map(|p| (p.range.1 - p.range.0) / 12f64.sqrt()).collect();
+        let scaled = Mat::from_fn(n, n, |i, j| {
+            let fall = if i == j { slopes[1 + i].powi(2) } else { 0.0 };
+            (curvature[i * n + j] + fall) * widths[i] * widths[j]
+        });
+        let modes = scaled.self_adjoint_eigen(Side::Lower);
+        let modes =
+            modes.map_err(|_| Error("the posterior is zero at the starting point".into()))?;
+        let root = Mat::from_fn(n, n, |i, k| {
+            widths[i] * modes.U()[(i, k)] / (1.0 + modes.S()[k].abs()).sqrt()
+        });
+        let covariance = &root * root.transpose();
+        Ok((0..n * n).map(|k| covariance[(k / n, k % n)]).collect())
     }
 
     /// Climbs from `start` to a maximum, leaving the parameters numbered in `held` as they are.

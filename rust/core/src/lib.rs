@@ -22,7 +22,6 @@
 //! ```
 
 mod bins;
-mod chart;
 mod cosmology;
 mod description;
 mod eos;

@@ -19,7 +19,7 @@ const WORK_FOR_A_JOB: usize = 150_000;
 #[derive(Clone)]
 pub struct Posterior {
     pub(crate) description: Description,
-    eos: Eos,
+    pub(crate) eos: Eos,
     pub(crate) kernel: Kernel,
     /// The name under which each term is reported.
     labels: Vec<String>,

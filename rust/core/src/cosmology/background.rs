@@ -53,13 +53,11 @@ impl Background {
             scratch[1 + i] = v.scalars[EOS + i] - lcdm;
         }
         self.ln_dark.apply(zero, scratch, v.dark);
-        for dark in v.dark.iter_mut() {
-            *dark = dark.exponential();
-        }
         let n = v.dark.len();
         let (inverse, stretch, radiation) =
             (&mut v.inverse_hubble[..n], &self.stretch[..n], &self.radiation[..n]);
         for j in 0..n {
+            v.dark[j] = v.dark[j].exponential();
             inverse[j] = inverse_hubble(matter, curvature, v.dark[j], stretch[j], radiation[j]);
         }
 

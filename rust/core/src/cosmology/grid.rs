@@ -65,7 +65,7 @@ impl<'a> Probes<'a> {
     /// 100/H for each history (rows) at each `x` (columns).
     pub fn inverse_hubble(&self, x: &[f64]) -> Result<Mat<f64>> {
         let basis = self.eos.ln_rho_basis(x);
-        let ln_rho: Vec<f64> = self.eos.combine(&basis, &self.values, self.patterns)?.collect();
+        let ln_rho = self.eos.combine(&basis, &self.values, self.patterns)?;
         let radiation: Vec<f64> = x.iter().map(|x| radiation((-x).exp())).collect();
         Ok(Mat::from_fn(2 * self.patterns, x.len(), |row, j| {
             let (matter, h2) = (Self::MATTER[row % 2], 0.49);

@@ -5,16 +5,18 @@
 //! carries them the short way on to each walker's z* and z_drag.
 
 use super::densities::{C, PHOTONS};
-use super::recombination_fit::{DRAG, KINK, PIVOT, STAR};
+use super::recombination_fit::{DRAG, KINK, PIVOT, PROBE, STAR};
 use super::slots::{OMBCH2, OMBH2, RDRAG, RSTAR, SHARESTAR, Slots, ZDRAG, ZSTAR};
 use crate::numerics::quadrature::gauss;
 use crate::numerics::real::Real;
 
 /// ln(1 + z) of the reference epoch, z = 1089.
 pub const REFERENCE: f64 = 6.994;
+/// 1, and enough more to keep g finite where dark energy is all there is.
+const WHOLE: f64 = 1.0 + 1e-12;
 const SPACING: f64 = 0.06;
-/// The three nodes around the reference epoch, then those before it.
-pub const NODES: usize = 3 + 8;
+/// The three nodes around the reference epoch, then those before it. One at [`PROBE`] follows.
+const NODES: usize = 3 + 8;
 
 /// The integral of the parabola from the reference to δ is Σ ℓ_i(δ) g_i; these are the ℓ_i.
 const REACH: [[f64; 4]; 3] = [
@@ -23,21 +25,22 @@ const REACH: [[f64; 4]; 3] = [
     [0.0, 0.0, 0.25 / SPACING, 1.0 / (6.0 * SPACING * SPACING)],
 ];
 
-/// ln(1 + z) = Σ smooth_ij u^i v^j + k (bend_0 + bend_1 u + bend_2 v), where u and v are the
-/// logarithms of ω_b and ω_bc over their pivots, and k = max(0, ln(ω_b/KINK)).
+/// ln(1 + z) = Σ smooth_ij u^i v^j + k bend·(1, u, v) + g rise·(1, u, v), where u and v are the
+/// logarithms of ω_b and ω_bc over their pivots, k = max(0, ln(ω_b/KINK)), and g = −ln(1 − Ω_DE)
+/// at the probe.
 pub struct Fit {
     pub smooth: [&'static [f64]; 6],
     pub bend: [f64; 3],
+    pub rise: [f64; 3],
 }
 
-/// Each epoch's fit, the rise of its ln z with dark energy's share, and its slots.
-const EPOCHS: [(&Fit, f64, usize, usize); 2] =
-    [(&STAR, 0.0159, ZSTAR, RSTAR), (&DRAG, 0.0134, ZDRAG, RDRAG)];
+/// The slots of each epoch's redshift and sound horizon.
+const EPOCHS: [(usize, usize); 2] = [(ZSTAR, RSTAR), (ZDRAG, RDRAG)];
 
 impl Fit {
-    /// The fit, and its derivatives by u and v.
+    /// The fit less [`REFERENCE`], and its derivatives by u, v and g.
     #[inline(always)]
-    fn at<T: Real>(&self, u: T, v: T) -> [T; 3] {
+    fn at<T: Real>(&self, u: T, v: T, g: T) -> [T; 4] {
         let zero = u.splat(0.0);
         let [mut value, mut by_u, mut by_v] = [zero; 3];
         for i in (0..self.smooth.len()).rev() {
@@ -48,8 +51,13 @@ impl Fit {
         let past = u - (KINK / PIVOT.0).ln();
         let k = past.below(zero, zero, past);
         let bend = u * self.bend[1] + v * self.bend[2] + self.bend[0];
-        let by_u = by_u + k * self.bend[1] + past.below(zero, zero, bend);
-        [value + k * bend, by_u, by_v + k * self.bend[2]]
+        let rise = u * self.rise[1] + v * self.rise[2] + self.rise[0];
+        [
+            value + k * bend + g * rise - REFERENCE,
+            by_u + k * self.bend[1] + g * self.rise[1] + past.below(zero, zero, bend),
+            by_v + k * self.bend[2] + g * self.rise[2],
+            rise,
+        ]
     }
 }
 
@@ -78,6 +86,7 @@ impl Recombination {
             this.loading[i] = 0.75 / PHOTONS * (-node).exp();
             this.length[i] = dx * node.exp() * C / 100.0;
         }
+        x.push(PROBE);
         this
     }
 
@@ -91,24 +100,28 @@ impl Recombination {
         speeds
     }
 
-    /// For each epoch, ln(1 + z) − REFERENCE and its derivatives by u and v.
+    /// Ω_DE at one of its nodes.
     #[inline(always)]
-    fn epochs<T: Real>(scalars: &[T]) -> [[T; 3]; 2] {
-        let u = (scalars[OMBH2] * (1.0 / PIVOT.0)).logarithm();
-        let v = (scalars[OMBCH2] * (1.0 / PIVOT.1)).logarithm();
-        let mut epochs = [EPOCHS[0].0.at(u, v), EPOCHS[1].0.at(u, v)];
-        for e in 0..2 {
-            epochs[e][0] += scalars[SHARESTAR] * EPOCHS[e].1 - REFERENCE;
-        }
-        epochs
+    fn share<T: Real>(&self, v: &Slots<T>, node: usize) -> T {
+        let inverse = v.inverse_hubble[self.first + node];
+        v.dark[self.first + node] * inverse * inverse
+    }
+
+    /// [`Fit::at`] for each epoch.
+    #[inline(always)]
+    fn epochs<T: Real>(&self, slots: &Slots<T>) -> [[T; 4]; 2] {
+        let u = (slots.scalars[OMBH2] * (1.0 / PIVOT.0)).logarithm();
+        let v = (slots.scalars[OMBCH2] * (1.0 / PIVOT.1)).logarithm();
+        let g = (u.splat(WHOLE) - self.share(slots, NODES)).logarithm() * -1.0;
+        [STAR.at(u, v, g), DRAG.at(u, v, g)]
     }
 
     #[inline(always)]
     pub fn forward<T: Real>(&self, v: &mut Slots<T>) {
         let inverse = &v.inverse_hubble[self.first..][..NODES];
-        v.scalars[SHARESTAR] = v.dark[self.first + 1] * inverse[1] * inverse[1];
+        v.scalars[SHARESTAR] = self.share(v, 1);
         let speeds = self.sound_speeds(v.scalars[OMBH2]);
-        let epochs = Self::epochs(v.scalars);
+        let epochs = self.epochs(v);
         let mut horizon = speeds[0].splat(0.0);
         for i in 3..NODES {
             horizon += speeds[i] * inverse[i] * self.length[i];
@@ -116,7 +129,7 @@ impl Recombination {
         let star = v.radial.len() - 1;
         v.radial[star] = v.radial[self.stop];
         for e in 0..2 {
-            let (shift, (_, _, z, r)) = (epochs[e][0], EPOCHS[e]);
+            let (shift, (z, r)) = (epochs[e][0], EPOCHS[e]);
             v.scalars[z] = (shift + REFERENCE).exponential() - 1.0;
             v.scalars[r] = horizon;
             for i in 0..3 {
@@ -135,7 +148,7 @@ impl Recombination {
         let inverse = &v.inverse_hubble[self.first..][..NODES];
         let by_inverse = &mut s.inverse_hubble[self.first..][..NODES];
         let speeds = self.sound_speeds(v.scalars[OMBH2]);
-        let epochs = Self::epochs(v.scalars);
+        let epochs = self.epochs(v);
         let zero = speeds[0].splat(0.0);
         let by_star = s.radial[s.radial.len() - 1];
         s.radial[self.stop] += by_star;
@@ -143,8 +156,9 @@ impl Recombination {
         // The slope with respect to c_s/H at each node.
         let mut by_sound = [s.scalars[RSTAR] + s.scalars[RDRAG]; NODES];
         by_sound[..3].fill(zero);
+        let mut by_probe = zero;
         for e in 0..2 {
-            let ([shift, by_u, by_v], (_, rise, z, r)) = (epochs[e], EPOCHS[e]);
+            let ([shift, by_u, by_v, by_g], (z, r)) = (epochs[e], EPOCHS[e]);
             let by_distance = if z == ZSTAR { by_star } else { zero };
             let mut by_shift = s.scalars[z] * (v.scalars[z] + 1.0);
             for i in 0..3 {
@@ -157,7 +171,7 @@ impl Recombination {
             }
             s.scalars[OMBH2] += by_shift * by_u / v.scalars[OMBH2];
             s.scalars[OMBCH2] += by_shift * by_v / v.scalars[OMBCH2];
-            s.scalars[SHARESTAR] += by_shift * rise;
+            by_probe += by_shift * by_g / (zero.splat(WHOLE) - self.share(v, NODES));
         }
         for i in 0..NODES {
             let slope = by_sound[i] * speeds[i] * self.length[i];
@@ -165,8 +179,10 @@ impl Recombination {
             s.scalars[OMBH2] +=
                 slope * inverse[i] * speeds[i] * speeds[i] * (-1.5 * self.loading[i]);
         }
-        let by_share = s.scalars[SHARESTAR] * inverse[1];
-        s.dark[self.first + 1] += by_share * inverse[1];
-        by_inverse[1] += by_share * v.dark[self.first + 1] * 2.0;
+        for (node, by_share) in [(1, s.scalars[SHARESTAR]), (NODES, by_probe)] {
+            let (j, inverse) = (self.first + node, v.inverse_hubble[self.first + node]);
+            s.dark[j] += by_share * inverse * inverse;
+            s.inverse_hubble[j] += by_share * inverse * v.dark[j] * 2.0;
+        }
     }
 }

@@ -5,6 +5,7 @@ use super::recombination::Fit;
 
 pub const PIVOT: (f64, f64) = (0.0224, 0.142);
 pub const KINK: f64 = 0.04;
+pub const PROBE: f64 = 6.74;
 pub const STAR: Fit = Fit {
     smooth: [
         &[
@@ -22,6 +23,7 @@ pub const STAR: Fit = Fit {
         &[1.216635634e-04],
     ],
     bend: [-1.303117940e-05, -1.553555827e-04, -1.300940648e-04],
+    rise: [1.426173688e-02, -1.021475851e-02, 3.996635947e-03],
 };
 pub const DRAG: Fit = Fit {
     smooth: [
@@ -40,4 +42,5 @@ pub const DRAG: Fit = Fit {
         &[3.586138626e-05],
     ],
     bend: [-7.583359328e-04, 9.653889110e-04, -3.310709338e-04],
+    rise: [1.211546886e-02, -6.353360174e-03, 3.180482098e-03],
 };

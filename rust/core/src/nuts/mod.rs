@@ -1,19 +1,22 @@
-//! The No-U-Turn sampler of nuts-rs, with chains running ahead on their own threads.
+//! The No-U-Turn sampler of nuts-rs, with steps that adapt within an orbit (WALNUTS) and chains
+//! running ahead on their own threads.
+
+mod chart;
+mod shear;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use fearless_simd::{Level, dispatch};
 use nuts_rs::{
-    Chain, CpuLogpFunc, CpuMath, CpuMathError, HasDims, LogpError, LowRankNutsSettings, Settings,
+    Chain, CpuLogpFunc, CpuMath, CpuMathError, HasDims, LogpError, LowRankNutsSettings, Settings, WalnutsEnergyCriterion, WalnutsOptions
 };
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-use crate::chart::{Chart, Place};
+use self::chart::{Chart, Place};
 use crate::error::{Error, Result, ensure};
 use crate::kernel::Output;
 use crate::mock::stream;
@@ -38,7 +41,7 @@ pub struct Nuts {
 
 impl Default for Nuts {
     fn default() -> Self {
-        Self { chains: 4, warmup: 400, target_accept: 0.8, seed: 0 }
+        Self { chains: 4, warmup: 300, target_accept: 0.85, seed: 0 }
     }
 }
 
@@ -91,6 +94,9 @@ impl Nuts {
     ) -> Result<()> {
         let mut settings = LowRankNutsSettings { num_tune: self.warmup, ..Default::default() };
         settings.adapt_options.step_size_settings.target_accept = self.target_accept;
+        // Steps are split where the energy would jump: at bounds, and where early dark energy sets in.
+        let energy_criterion = WalnutsEnergyCriterion::Endpoint;
+        settings.walnuts = Some(WalnutsOptions { max_error: 2.0, energy_criterion, ..Default::default() });
         let mut density = Density::new(posterior, chart);
         let mut chains = vec![];
         for &(index, _) in own {
@@ -104,7 +110,7 @@ impl Nuts {
             for (chain, (_, sender)) in chains.iter_mut().zip(own) {
                 let (x, progress) = chain.draw().map_err(failed)?;
                 if !progress.tuning {
-                    dispatch!(Level::new(), _ => chart.locate(&x, &mut density.at));
+                    chart.locate(&x, &mut density.at);
                     let point = density.at.point.clone();
                     let ln_posterior = posterior.ln_posterior(&point, &Threads::ONE)?.values[0];
                     let draw = Draw { point, ln_posterior, divergent: progress.diverging };
@@ -207,11 +213,11 @@ impl CpuLogpFunc for Density<'_> {
 
     fn logp(&mut self, x: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Zero> {
         let Self { posterior, chart, at, result } = self;
-        let ln_jacobian = dispatch!(Level::new(), _ => chart.locate(x, at));
+        let ln_jacobian = chart.locate(x, at);
         posterior
             .kernel
             .run(Output::Gradient, &mut std::iter::once((&at.point[..], &mut result[..])));
-        dispatch!(Level::new(), _ => chart.pull_back(at, &result[1..], gradient));
+        chart.pull_back(at, &result[1..], gradient);
         if result[0].is_finite() { Ok(result[0] + ln_jacobian) } else { Err(Zero) }
     }
 

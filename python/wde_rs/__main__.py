@@ -1,0 +1,5 @@
+"""`python -m wde_rs` is the `wde` command."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,114 @@
+"""How unusual the best fit's Δχ² would be if ΛCDM were true."""
+
+import functools
+import time
+
+import msgspec
+import numpy as np
+from scipy import stats
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..density import Density
+from ..fitting import best_point
+from ..models import LCDM, Bins
+from ..workers import spread
+
+MOST_MOCKS = 100_000_000
+
+
+class Significance(msgspec.Struct, frozen=True):
+    """Δχ² against ΛCDM, and the share `p` of ΛCDM mocks that do as well or better.
+
+    `sigma` is the two-sided Gaussian equivalent of `p`, and the errors are the mocks' counting
+    noise. If no mock does as well, `bound` is set: at 95% confidence p is lower and σ higher.
+    `wilks_sigma` is given only where Wilks' theorem holds.
+    """
+
+    delta_chi2: float
+    mocks: int
+    exceeding: int
+    p: float
+    p_error: float
+    sigma: float
+    sigma_error: float
+    bound: bool
+    wilks_sigma: float | None
+    seed: int
+
+    def __str__(self) -> str:
+        result = f"p = {self.p:.3g} ± {self.p_error:.2g}, or {self.sigma:.2f} ± {self.sigma_error:.2f}σ"
+        if self.bound:
+            result = f"p < {self.p:.2g}, or over {self.sigma:.2f}σ (95% confidence)"
+        wilks = "" if self.wilks_sigma is None else f" Wilks' theorem gives {self.wilks_sigma:.2f}σ."
+        return (
+            f"Δχ² = {self.delta_chi2:.2f} against ΛCDM. {self.exceeding:,} of {self.mocks:,} ΛCDM "
+            f"mocks do as well: {result}.{wilks}"
+        )
+
+
+def lcdm_of(density: Density) -> Density:
+    """ΛCDM on the same data, with the same ranges for the other parameters."""
+    dark = density.model.names
+    if not set(dark) & set(density.names):
+        raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
+    shared = {name: value for name, value in density.resolved.parameters.items() if name not in dark}
+    return density.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
+
+
+def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
+    """ΛCDM and its best fit, then the best fit that `density` reaches from there, and its Δχ²."""
+    lcdm, free = lcdm_of(density), density.emulated
+    if any(free.fixed.get(name, value) != value for name, value in free.model.lcdm.items()):
+        raise ValueError("the fixed dark-energy parameters must have their ΛCDM values")
+    truth = best_point(lcdm)
+    best, delta_chi2 = free.core.fit_against(lcdm.core, truth)
+    if lcdm.chi2_terms(truth)[1] or free.chi2_terms(best)[1]:
+        raise ValueError(
+            "a best fit lies beyond what the emulator of Planck's spectra was trained on: run "
+            "these settings first, which trains one for them, and use that run"
+        )
+    return lcdm, truth, best, delta_chi2
+
+
+def _refit(free: Density, lcdm: Density, truth: Array, seed: int, mocks: tuple[int, int]) -> Array:
+    return free.core.mock_delta_chi2(lcdm.core, truth, seed, *mocks)
+
+
+def _wilks(density: Density, best: Array, delta_chi2: float) -> float | None:
+    """Wilks' σ, unless bins, a prior or a bound on either fit break his theorem."""
+    lcdm = density.model.lcdm
+    dark = [(p, value) for p, value in zip(density.parameters, best, strict=True) if p.name in lcdm]
+    bounded = any(p.normal or value in p.range or lcdm[p.name] in p.range for p, value in dark)
+    if bounded or isinstance(density.model, Bins):
+        return None
+    return float(stats.norm.isf(stats.chi2.sf(-delta_chi2, len(dark)) / 2))
+
+
+def significance(density: Density, mocks: int, seed: int) -> Significance:
+    """Draw `mocks` from the best ΛCDM fit, and refit each with both models as the data were."""
+    if not (1 <= mocks <= MOST_MOCKS and 0 <= seed < 2**32):
+        raise ValueError(f"mocks must be from 1 to {MOST_MOCKS:,}, and seed from 0 to 2³² − 1")
+    lcdm, truth, best, observed = against_lcdm(density)
+    refit = functools.partial(_refit, density.emulated, lcdm, truth, seed)
+    # The fits are good to 1e-5, so closer values than this are ties.
+    threshold, exceeding = observed + 1e-4, 0
+    if density.executor is None:
+        with tqdm(desc="mocks", total=mocks, leave=False, disable=None) as bar:
+            done, size = 0, 4
+            while done < mocks:
+                began, end = time.monotonic(), min(done + size, mocks)
+                exceeding += int(np.sum(refit((done, end)) <= threshold))
+                bar.update(end - done)
+                # Batches grow to about a third of a second, between which Ctrl-C is heard.
+                done, size = end, size * (2 if time.monotonic() - began < 0.2 else 1)
+    else:
+        batches = [(first, min(first + 500, mocks)) for first in range(0, mocks, 500)]
+        results = spread(refit, batches, density.executor, "mocks")
+        exceeding = sum(int(np.sum(result <= threshold)) for result in results)
+
+    p = exceeding / mocks if exceeding else 1 - 0.05 ** (1 / mocks)
+    sigma, error = float(stats.norm.isf(p / 2)), float(np.sqrt(p * (1 - p) / mocks))
+    wilks = _wilks(density, best, observed)
+    sigma_error = error / (2 * float(stats.norm.pdf(sigma)))
+    return Significance(observed, mocks, exceeding, p, error, sigma, sigma_error, not exceeding, wilks, seed)

@@ -1,0 +1,39 @@
+"""The `wde` command. Each subcommand imports what it needs when it runs."""
+
+import argparse
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .._core import VERSION
+from ..errors import NotConvergedError, unknown
+from . import analyse, data, ohd, run
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if misspelt := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
+            message = str(unknown("name", misspelt[1], misspelt[2].replace("'", "").split(", ")))
+        super().error(message)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exits with 0 on success, 1 for results that cannot be trusted, and 2 for bad input."""
+    parser = _Parser(prog="wde", description="Reconstruct the dark-energy equation of state w(z).")
+    parser.add_argument("--version", action="version", version=f"wde {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (run, analyse, ohd, data):
+        module.add_commands(commands)
+    args = parser.parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"wde: warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+            return args.run(args) or 0
+    except (NotConvergedError, ValueError, OSError) as error:
+        print(f"wde: {error}", file=sys.stderr)
+        return 1 if isinstance(error, NotConvergedError) else 2
+    except KeyboardInterrupt:
+        print("wde: interrupted. A run keeps its samples, and --resume continues it.", file=sys.stderr)
+        return 130

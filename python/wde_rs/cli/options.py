@@ -1,0 +1,83 @@
+"""Arguments that several commands share."""
+
+import argparse
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._core import set_threads
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from ..posterior import Posterior
+
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+else:
+    Commands = Any
+
+Action = Callable[[argparse.Namespace], int | None]
+
+
+def command(commands: Commands, name: str, action: Action) -> argparse.ArgumentParser:
+    """A command that does `action`, whose docstring is its help."""
+    parser = commands.add_parser(name, help=action.__doc__, description=action.__doc__)
+    parser.set_defaults(run=action)
+    return parser
+
+
+def parallel(parser: argparse.ArgumentParser) -> None:
+    """Give a command threads, and `args.executor` for CAMB and mocks."""
+    group = parser.add_argument_group("parallel work")
+    group.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
+    either = group.add_mutually_exclusive_group()
+    either.add_argument("--workers", type=int, metavar="N", help="processes for CAMB and mocks")
+    either.add_argument("--mpi", action="store_true", help="under mpiexec, use its ranks instead")
+    action = parser.get_default("run")
+
+    def run(args: argparse.Namespace) -> int | None:
+        set_threads(args.threads)
+        with _executor(args) as args.executor:
+            # Under MPI, every rank but the first has now done its share.
+            return None if args.mpi and args.executor is None else action(args)
+
+    parser.set_defaults(run=run)
+
+
+def _executor(args: argparse.Namespace) -> "contextlib.AbstractContextManager[Executor | None]":
+    from ..workers import mpi_ranks, processes
+
+    if args.mpi:
+        return mpi_ranks()
+    return contextlib.nullcontext(None if args.workers is None else processes(args.workers))
+
+
+def output(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help=f"default: runs/{default}")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR")
+
+
+def settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("settings", metavar="SETTINGS", help="a TOML file or a preset's name")
+    group = parser.add_argument_group("in place of the settings' [sampler]")
+    group.add_argument("--method", help="auto, emcee or nuts")
+    for name in ("--seed", "--ess", "--max-steps"):
+        group.add_argument(name, type=int, metavar="N")
+
+
+def posterior(args: argparse.Namespace) -> "Posterior":
+    """The posterior of `args.settings`, with any sampler options."""
+    from .. import presets
+    from ..posterior import Posterior
+    from ..settings import checked, plain, read
+
+    path = Path(args.settings)
+    if path.is_file() or path.suffix or path.name != args.settings:
+        chosen = read(path)
+    else:
+        chosen = presets.preset(args.settings)
+    sampler = plain(chosen.sampler)
+    sampler |= plain({name: getattr(args, name, None) for name in chosen.sampler.__struct_fields__})
+    chosen = checked({name: getattr(chosen, name) for name in chosen.__struct_fields__} | {"sampler": sampler})
+    return Posterior.from_settings(chosen, executor=args.executor)

@@ -1,0 +1,88 @@
+"""Commands that start runs."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import NotConvergedError
+from . import options
+
+
+def add_commands(commands: options.Commands) -> None:
+    parser = options.command(commands, "run", _run)
+    options.settings(parser)
+    options.output(parser, "NAME")
+    parser.add_argument("--resume", action="store_true", help="continue the run in DIR")
+    parser.add_argument("--triangle", action="store_true", help="also draw triangle.png")
+    options.parallel(parser)
+
+    parser = options.command(commands, "init", _init)
+    parser.add_argument("preset", metavar="PRESET", nargs="?", help="leave out to list them")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: PRESET.toml")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE")
+
+    parser = options.command(commands, "compare", _compare)
+    options.settings(parser)
+    group = parser.add_argument_group("what to vary").add_mutually_exclusive_group(required=True)
+    group.add_argument("--priors", nargs="+", metavar="PRIOR", help="none, THEORY or THEORY:SHAPE")
+    group.add_argument("--joins", nargs="+", metavar="JOIN", help="step, tanh or gp")
+    group.add_argument("--bins", nargs="+", type=int, metavar="N", help="counts, uniform in a")
+    group.add_argument("--supernovae", nargs="+", metavar="NAME", help="shipped samples")
+    group.add_argument("--drop", action="store_true", help="each data set in turn")
+    options.output(parser, "NAME-compare")
+    options.parallel(parser)
+
+    parser = options.command(commands, "reproduce", _reproduce)
+    parser.add_argument("paper", choices=["gerardi2019", "yu2013"])
+    options.output(parser, "PAPER")
+
+
+def _run(args: argparse.Namespace) -> None:
+    """sample a posterior, and write its chain, bands, figure and summary"""
+    posterior = options.posterior(args)
+    folder = args.out or Path("runs", Path(args.settings).stem)
+    try:
+        run = posterior.sample(folder=folder, resume=args.resume, overwrite=args.overwrite)
+    except NotConvergedError as error:
+        print(f"{error.run}\n\nWhat was sampled is in {folder}; --resume --max-steps N continues it.")
+        raise
+    if args.triangle:
+        run.triangle(path=folder / "triangle.png")
+    print(run, "\nPlease cite:", *(f"  {citation}" for citation in run.citations), sep="\n")
+    print(f"\nThe results are in {folder}.")
+
+
+def _init(args: argparse.Namespace) -> None:
+    """write a preset as a commented settings file"""
+    from .. import presets
+    from ..settings import as_toml
+
+    if args.preset is None:
+        print(*presets.names(), sep="\n")
+        return
+    text, path = as_toml(presets.preset(args.preset)), args.out or Path(f"{args.preset}.toml")
+    if path.exists() and not args.overwrite:
+        raise FileExistsError(f"{path} exists: choose another with --out, or pass --overwrite")
+    path.write_text(text, encoding="utf-8")
+    print(f"Wrote {path}. Edit it, then: wde run {path}")
+
+
+def _compare(args: argparse.Namespace) -> None:
+    """vary one setting, and overlay the results"""
+    from ..comparison import compare
+
+    folder = args.out or Path("runs", f"{Path(args.settings).stem}-compare")
+    varied = {name: getattr(args, name) for name in ("priors", "joins", "bins", "supernovae", "drop")}
+    comparison = compare(options.posterior(args), folder=folder, overwrite=args.overwrite, **varied)
+    print(f"{comparison}\n\nThe figure, the table and the runs are in {folder}.")
+
+
+def _reproduce(args: argparse.Namespace) -> None:
+    """redo a paper's tables and figures, beside its printed values"""
+    from ..files import output_folder
+
+    if args.paper == "gerardi2019":
+        from ..gerardi2019 import reproduce
+    else:
+        from ..ohd.yu2013 import reproduce
+    folder = output_folder(args.out or Path("runs", args.paper), overwrite=args.overwrite)
+    print(f"{reproduce(folder)}\n\nThe tables and figures are in {folder}.")

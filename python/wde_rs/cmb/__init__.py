@@ -1,0 +1,1 @@
+"""Planck's spectra: exactly through CAMB, and through an emulator fitted to it."""

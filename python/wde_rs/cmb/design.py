@@ -1,0 +1,40 @@
+"""Where CAMB is called to train an emulator: around a posterior, and about twice as wide."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..density import Density
+from ..likelihoods import Observable
+from .emulator import INPUTS
+
+WIDENING = 1.2, 2.5
+
+
+def widened(density: Density, samples: Array, count: int, rng: np.random.Generator) -> Array:
+    """Up to `count` points, each a sample pushed away from the mean, with θ* in place of H0."""
+    tried = 8 * count
+    factor, picks = rng.uniform(*WIDENING, (tried, 1)), rng.integers(len(samples), size=tried)
+
+    def pushed(values: Array) -> Array:
+        return np.asarray(values.mean(axis=0) + factor * (values[picks] - values.mean(axis=0)))
+
+    # Points fold back a little outside the ranges, so that the limits hold up to the bounds.
+    low, high = density.bounds + [[-0.15], [0.15]] * samples.std(axis=0)
+    points = high - abs(high - low - abs(pushed(samples) - low))
+    if "H0" in density.names:
+        _solve_hubble(density, points, pushed(density.observe([Observable("thetastar")], samples)))
+
+    seen, inputs = density.observe(INPUTS, samples), density.observe(INPUTS, points)
+    reach = WIDENING[1] * abs(seen - seen.mean(axis=0)).max(axis=0)
+    near = (abs(inputs - seen.mean(axis=0)) <= reach + 1e-9).all(axis=1)
+    early = density.model.w(1e9, density.dark_energy(points))
+    return np.asarray(points[near & (early < 0)][:count])
+
+
+def _solve_hubble(density: Density, points: Array, thetastar: Array) -> None:
+    """Set each point's H0 by bisection. θ* rises with H0, and is NaN where H0 is too low."""
+    column = density.names.index("H0")
+    points[:, column] = 84
+    for halving in range(1, 25):
+        over = density.observe([Observable("thetastar")], points) > thetastar
+        points[:, column] += np.where(over[:, 0], -64, 64) / 2**halving

@@ -1,0 +1,85 @@
+"""Training an emulator: CAMB around some posteriors, with every call kept in the cache."""
+
+import hashlib
+import warnings
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from .._core import VERSION
+from ..arrays import Array
+from ..density import Density
+from ..errors import CambWarning
+from ..files import atomic, cache_folder
+from ..likelihoods import Spectra
+from ..workers import spread
+from . import boltzmann, design, emulator, planck
+
+
+class Cloud(NamedTuple):
+    """A posterior, samples of it, and the CAMB calls to spend around them."""
+
+    density: Density
+    samples: Array
+    calls: int
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode([metadata.version("camb"), *parts])).hexdigest()[:32]
+
+
+def _remembered_spectra(task: tuple[boltzmann.Point, str]) -> Array | str:
+    """CAMB's spectra, kept so that an interrupted training picks up where it stopped."""
+    point, path = task[0], Path(task[1])
+    if path.exists():
+        return np.asarray(np.load(path))
+    result = boltzmann.spectra(point)
+    if not isinstance(result, str):
+        with atomic(path) as scratch:
+            np.save(scratch, result)
+    return result
+
+
+def train(clouds: list[Cloud], names: list[str]) -> list[Spectra]:
+    """The emulated χ² of each Planck set in `names`."""
+    likelihoods = [planck.likelihood(name) for name in names]
+    rng, folder = np.random.default_rng(0), cache_folder("camb")
+    inputs, points = [], []
+    for density, samples, calls in clouds:
+        drawn = design.widened(density, samples, calls, rng)
+        inputs.append(density.observe(emulator.INPUTS, drawn))
+        points += density.camb_points(drawn)
+    tasks = [(point, str(folder / f"{_key(point)}.npy")) for point in points]
+    results = spread(_remembered_spectra, tasks, clouds[0].density.executor, "training")
+    failures = [result for result in results if isinstance(result, str)]
+    if failures:
+        message = f"CAMB failed at {len(failures)} of {len(results)} training points: {failures[0]}"
+        if len(failures) > len(results) / 4:
+            raise ValueError(message)
+        warnings.warn(CambWarning(message), stacklevel=2)
+    good = [not isinstance(result, str) for result in results]
+    spectra = np.array([result for result in results if not isinstance(result, str)])
+    return [emulator.fit(each, np.vstack(inputs)[good], spectra) for each in likelihoods]
+
+
+def with_emulator(density: Density, term: Spectra) -> Density:
+    return density.with_data([
+        msgspec.structs.replace(s, terms=[term, *s.terms[1:]]) if s.name == density.spectra else s
+        for s in density.data
+    ])
+
+
+def retrained(density: Density, samples: Array, calls: int) -> Density:
+    """The posterior, with an emulator trained around its `samples`."""
+    assert density.spectra is not None
+    return with_emulator(density, *train([Cloud(density, samples, calls)], [density.spectra]))
+
+
+def cache_file(density: Density) -> Path:
+    """Where the emulator for this posterior is kept, whichever it now has."""
+    data = [[s.name, *(t for t in s.terms if not isinstance(t, Spectra))] for s in density.data]
+    key = _key(VERSION, density.model, density.settings.prior, density.parameters, density.fixed, data)
+    return cache_folder("emulators") / f"{key}.json"

@@ -1,0 +1,83 @@
+"""The posterior as users meet it. Samplers and figures load only when they are asked for."""
+
+import os
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+from numpy.typing import ArrayLike
+
+from . import fitting, presets
+from .arrays import Array
+from .density import Density
+from .likelihoods import Term
+from .settings import checked, plain
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from .analysis.significance import Significance
+    from .run import Run
+
+
+class _Mock(msgspec.Struct):
+    terms: list[Term]
+
+
+class Posterior(Density):
+    __doc__ = Density.__doc__
+
+    @classmethod
+    def from_preset(cls, name: str) -> Self:
+        """The posterior of one of `wde init`'s presets."""
+        return cls.from_settings(presets.preset(name))
+
+    def best_fit(self) -> fitting.BestFit:
+        """The maximum of the posterior within the ranges, with the χ² of each data set."""
+        return fitting.best_fit(self)
+
+    def profile(self, name: str, values: ArrayLike) -> "pl.DataFrame":
+        """`delta_chi2` above the best fit at `values` of one parameter, the others refitted."""
+        import polars as pl
+
+        delta_chi2: Array = fitting.profile(self, name, values)
+        return pl.DataFrame({name: values, "delta_chi2": delta_chi2}, strict=False)
+
+    def mock(self, seed: int = 0, **truth: float) -> Self:
+        """The posterior of data drawn around the parameters `truth`, with the real errors."""
+        if self.exact:
+            raise ValueError('mock spectra come from the emulator: use cmb = "emulator"')
+        density, point = self._named(truth)
+        drawn = msgspec.json.decode(density.core.mock(point, seed), type=list[_Mock])
+        data = [msgspec.structs.replace(real, terms=mock.terms) for real, mock in zip(self.data, drawn, strict=True)]
+        return self.replace(data=data)
+
+    def significance(self, mocks: int = 10_000, seed: int = 0) -> "Significance":
+        """Δχ² against ΛCDM, and its p-value among `mocks` drawn from the best ΛCDM fit."""
+        from .analysis.significance import significance
+
+        return significance(self, mocks, seed)
+
+    def sample(
+        self,
+        *,
+        folder: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        **sampler: Any,
+    ) -> "Run":
+        """Sample until converged, or raise `NotConvergedError`.
+
+        `method`, `seed`, `ess` and `max_steps` replace the `Sampler`'s. A `folder` gets
+        checkpoints, from which a later call can `resume`, and then the results.
+        """
+        from . import running
+
+        settings = checked({"data": [], "sampler": plain(self.settings.sampler) | sampler})
+        return running.sample(self.replace(sampler=settings.sampler), folder, resume, overwrite)
+
+
+def load(folder: str | os.PathLike[str]) -> "Run":
+    """The run in a folder: finished, still running, or killed."""
+    from . import running
+
+    return running.load(Posterior, folder)

@@ -1,0 +1,62 @@
+"""A run as one HTML page that needs nothing else."""
+
+import base64
+import io
+import os
+from pathlib import Path
+
+import jinja2
+import msgspec
+import numpy as np
+from matplotlib.figure import Figure
+
+from . import _core
+from .analysis.evidence import Evidence
+from .analysis.significance import Significance
+from .analysis.verification import Verification
+from .fitting import best_fit
+from .results import bands, figures
+from .results.folder import recorded, write_text
+from .results.residuals import residuals
+from .run import Run
+from .settings import as_toml
+
+_ANALYSES = {
+    "significance": ("Significance", Significance),
+    "evidence": ("Evidence", Evidence),
+    "verify": ("Check against CAMB", Verification),
+}
+
+
+def _embedded(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=140, bbox_inches="tight")
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def write(run: Run, path: str | os.PathLike[str]) -> None:
+    """Write the page. Significance, evidence and CAMB's check appear if the run has them."""
+    posterior, modes = run.posterior.emulated, run.modes
+    fit = best_fit(posterior)
+    best = np.array(list(fit.params.values()))
+    panels = {s.name: figures.residuals(s.name, s.kind, residuals(posterior, s, best)) for s in posterior.data}
+    analyses = {
+        title: str(msgspec.convert(run.analyses[name], kind))
+        for name, (title, kind) in _ANALYSES.items()
+        if name in run.analyses
+    }
+    source = Path(__file__).with_suffix(".html.jinja").read_text(encoding="utf-8")
+    page = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        run=run,
+        version=_core.VERSION,
+        data=" + ".join(dataset.name for dataset in posterior.data),
+        bands={quantity: _embedded(run.plot(quantity)) for quantity in bands.QUANTITIES},
+        table=run.summary().to_dicts(),
+        triangle=_embedded(run.triangle()) if min(run.convergence.ess.values()) >= 100 else None,
+        modes=modes and _embedded(figures.modes(modes.z, modes.shapes, modes.variance)),
+        analyses=analyses,
+        fit=fit,
+        residuals={name: _embedded(figure) for name, figure in panels.items()},
+        settings=as_toml(recorded(run.posterior)),
+    )
+    write_text(Path(path), page)

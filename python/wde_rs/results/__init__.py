@@ -1,0 +1,1 @@
+"""What is made from samples: limits, bands, figures and files."""

@@ -1,0 +1,43 @@
+"""Bands of w(z), ρ_DE(z) and H(z). They come from whole curves, never from the bins' values."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..density import Density
+from ..errors import unknown
+from ..likelihoods import Observable
+from ..models import Bins
+
+QUANTITIES = ("w", "rho", "H")
+LEVELS = {"median": 0.5, "lo68": 0.16, "hi68": 0.84, "lo95": 0.025, "hi95": 0.975}
+_VALUES_AT_ONCE = 4_000_000
+
+
+def redshifts(density: Density) -> Array:
+    """Redshifts that span the data and reach into the last bin."""
+    reach = density.z_max or 3.0
+    if isinstance(density.model, Bins) and len(edges := density.model.lower_edges) > 1:
+        reach = max(reach, min(1.2 / edges[-2], 1 / edges[-1]) - 1)
+    return np.expm1(np.linspace(0, np.log1p(reach), 201))
+
+
+def curves(density: Density, points: Array, quantity: str, z: Array) -> Array:
+    """`quantity` at each `z` (columns) for each row of `points`."""
+    if quantity not in QUANTITIES:
+        raise unknown("quantity", quantity, QUANTITIES)
+    if quantity == "H":
+        return density.observe([Observable("H", at) for at in z.tolist()], points)
+    curve = density.model.w if quantity == "w" else density.model.rho
+    return curve(z, density.dark_energy(points))
+
+
+def band(density: Density, points: Array, quantity: str, z: Array) -> dict[str, Array]:
+    """`z`, and the curves' quantiles at each of `LEVELS`."""
+    pieces = max(1, len(z) * len(points) // _VALUES_AT_ONCE, len(z) // 1000)
+    # Sorting first is several times quicker than the selection that np.quantile would do.
+    ranks = np.rint(np.array(list(LEVELS.values())) * (len(points) - 1)).astype(int)
+    quantiles = [
+        np.sort(np.ascontiguousarray(curves(density, points, quantity, piece).T))[:, ranks]
+        for piece in np.array_split(z, pieces)
+    ]
+    return {"z": z} | dict(zip(LEVELS, np.vstack(quantiles).T, strict=True))

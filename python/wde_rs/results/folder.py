@@ -1,0 +1,115 @@
+"""A run's folder: its settings and posterior, its chain in GetDist's format, and its summary."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from .. import settings as configuration
+from ..arrays import Array
+from ..density import FORMAT, Density
+from ..files import atomic
+from ..likelihoods import DataSet, Spectra
+from ..parameters import label
+
+SETTINGS, POSTERIOR, CHECKPOINT, SUMMARY = "settings.toml", "posterior.json", "checkpoint.npz", "summary.json"
+# What a run writes besides. The summary leads, so that it never outlives what it describes.
+_RESULTS = (SUMMARY, CHECKPOINT, "chain.txt", "chain.paramnames", "chain.ranges", "bands.csv")
+_FIGURES = ("w.png", "triangle.png", "report.html")
+
+Kind = TypeVar("Kind", bound=Density)
+
+
+class _Exported(msgspec.Struct):
+    format: int
+    data: list[DataSet]
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def clear(folder: Path) -> None:
+    """Remove an earlier run's results, and nothing else."""
+    for name in _RESULTS + _FIGURES:
+        (folder / name).unlink(missing_ok=True)
+
+
+def recorded(density: Density) -> configuration.Settings:
+    """The resolved settings, in which data given as arrays are files beside them."""
+    entries = [
+        {"kind": "compiled", "file": f"data-{k + 1}.json"} if isinstance(entry, DataSet) else entry
+        for k, entry in enumerate(density.settings.data)
+    ]
+    return msgspec.structs.replace(density.resolved, data=entries)
+
+
+def write_posterior(density: Density, folder: Path) -> None:
+    """Write all that is needed to evaluate the posterior again, without the users' files."""
+    for k, entry in enumerate(density.settings.data):
+        if isinstance(entry, DataSet):
+            write_text(folder / f"data-{k + 1}.json", msgspec.json.encode(entry).decode())
+    write_text(folder / SETTINGS, configuration.as_toml(recorded(density)))
+    density.export(folder / POSTERIOR)
+
+
+def read_posterior(kind: type[Kind], folder: Path) -> Kind:
+    if not (folder / POSTERIOR).is_file():
+        raise FileNotFoundError(f"{folder} is not a run's folder: it has no {POSTERIOR}")
+    exported = msgspec.json.decode((folder / POSTERIOR).read_bytes(), type=_Exported)
+    if exported.format > FORMAT:
+        raise ValueError(f"{folder} was written by a later version of wde_rs: upgrade to open it")
+    return kind.from_settings(configuration.read(folder / SETTINGS), exported.data)
+
+
+def continued(density: Kind, folder: Path) -> Kind:
+    """The posterior that `folder` was sampling, if it is `density`. Only the step limit may move."""
+    saved = read_posterior(type(density), folder)
+    asked, then = density.settings.sampler, saved.settings.sampler
+    sampler = msgspec.structs.replace(
+        asked,
+        seed=then.seed if asked.seed is None else asked.seed,
+        method=then.method if asked.method == "auto" else asked.method,
+    )
+
+    def comparable(posterior: Density) -> Any:
+        # Data are compared by their values, so that files may move. Emulators may be retrained.
+        data = {s.name: [t for t in s.terms if not isinstance(t, Spectra)] for s in posterior.data}
+        plain = configuration.plain(msgspec.structs.replace(posterior.resolved, data=[]))
+        del plain["sampler"]["max_steps"]
+        return plain | {"data": data}
+
+    old, new = comparable(saved), comparable(density.replace(sampler=sampler))
+    if changed := configuration.differences(old, new):
+        raise ValueError(f"cannot resume {folder}: it was started with other {', '.join(changed)}")
+    return density.replace(sampler=sampler).with_data(saved.data)
+
+
+def write_chain(density: Density, chain: Array, folder: Path) -> None:
+    """GetDist's files, with one walker's samples after another's."""
+    import polars as pl
+
+    rows = chain.transpose(1, 0, 2).reshape(-1, chain.shape[2])
+    table = np.column_stack([np.ones(len(rows)), -rows[:, -1], rows[:, :-1]])
+    with atomic(folder / "chain.txt") as scratch:
+        pl.DataFrame(table, orient="row").write_csv(scratch, separator=" ", include_header=False)
+    names = [f"{name}\t{label(name)}\n" for name in density.names]
+    names += [f"{name}*\t{label(name)}\n" for name in density.derived_names]
+    write_text(folder / "chain.paramnames", "".join(names))
+    ranges = [f"{p.name}\t{p.range[0]!r}\t{p.range[1]!r}\n" for p in density.parameters]
+    write_text(folder / "chain.ranges", "".join(ranges))
+
+
+def read_chain(folder: Path, walkers: int) -> Array:
+    table = np.loadtxt(folder / "chain.txt", ndmin=2)
+    rows = np.column_stack([table[:, 2:], -table[:, 1]])
+    return rows.reshape(walkers, -1, rows.shape[1]).transpose(1, 0, 2)
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """The summary, or nothing if the run has not ended."""
+    path = folder / SUMMARY
+    return dict(json.loads(path.read_text(encoding="utf-8"))) if path.exists() else {}

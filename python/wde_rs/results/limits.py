@@ -1,0 +1,67 @@
+"""Each parameter's mean and limits, as GetDist gives them."""
+
+import logging
+import math
+from typing import Any
+
+import getdist
+import numpy as np
+
+from ..arrays import Array
+from ..density import Density
+from ..parameters import label
+
+Statistics = dict[str, float | None]
+
+
+def as_getdist(density: Density, values: Array) -> Any:
+    """GetDist's view of rows of sampled and derived parameters."""
+    names = density.names + density.derived_names
+    getdist.chains.print_load_details = False
+    return getdist.MCSamples(
+        samples=values,
+        names=density.names + [f"{name}*" for name in density.derived_names],
+        labels=[label(name) for name in names],
+        ranges={parameter.name: parameter.range for parameter in density.parameters},
+        settings={"contours": [0.68, 0.95]},
+    )
+
+
+def statistics(density: Density, values: Array, smooth: bool) -> dict[str, Statistics]:
+    """Mean, standard deviation and limits. A limit is None where the posterior leans on a bound.
+
+    Too short a chain to `smooth` gets plain quantiles.
+    """
+    names = density.names + density.derived_names
+    table: dict[str, Statistics] = {}
+    for name, column in zip(names, values.T, strict=True):
+        limits = np.quantile(column, [0.16, 0.84, 0.025, 0.975]).tolist()
+        table[name] = {"mean": float(column.mean()), "std": float(column.std())}
+        table[name] |= zip(("lo68", "hi68", "lo95", "hi95"), limits, strict=True)
+    if smooth:
+        # GetDist logs which kernel width it falls back on for a flat posterior.
+        logging.disable(logging.WARNING)
+        try:
+            marginals = as_getdist(density, values).getMargeStats().names
+        finally:
+            logging.disable(logging.NOTSET)
+        for marginal in marginals:
+            for level, limit in zip((68, 95), marginal.limits, strict=True):
+                row, both = table[marginal.name], limit.twotail
+                row[f"lo{level}"] = float(limit.lower) if both or limit.onetail_lower else None
+                row[f"hi{level}"] = float(limit.upper) if both or limit.onetail_upper else None
+    return table
+
+
+def quoted(row: Statistics, level: int = 68) -> str:
+    """A limit as a paper quotes it, to two figures of the standard deviation."""
+    mean, low, high = row["mean"] or 0.0, row[f"lo{level}"], row[f"hi{level}"]
+    digits = max(0, 1 - math.floor(math.log10(row["std"] or 1e-5)))
+    if low is None:
+        return "unconstrained" if high is None else f"< {high:.{digits}f}"
+    if high is None:
+        return f"> {low:.{digits}f}"
+    up, down = high - mean, mean - low
+    if abs(up - down) <= 0.1 * (up + down) / 2:
+        return f"{mean:.{digits}f} ± {(up + down) / 2:.{digits}f}"
+    return f"{mean:.{digits}f} {up:+.{digits}f} {-down:+.{digits}f}"

@@ -1,0 +1,268 @@
+"""A sampled posterior, and what can be asked of it."""
+
+import functools
+import json
+import os
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from . import _core
+from .analysis import modes, significance
+from .arrays import Array, floats
+from .density import FORMAT, Density
+from .errors import unknown
+from .files import atomic, output_folder
+from .likelihoods import Observable
+from .results import bands, limits
+from .results import folder as store
+from .sampling import chain as chains
+from .sampling import prior as priors
+from .sampling.convergence import MOST_OUTSIDE, Convergence, share_outside
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from .analysis.evidence import Evidence
+    from .analysis.verification import Verification
+
+Destination = str | os.PathLike[str] | None
+_METHODS = {
+    "emcee": "Foreman-Mackey et al. 2013, arXiv:1202.3665 (emcee)",
+    "nuts": "Hoffman & Gelman 2014, arXiv:1111.4246 (NUTS, through nuts-rs)",
+}
+
+
+class Run:
+    """Samples after burn-in. `chain` is (steps, walkers, `names` and then ln P).
+
+    `analyses` holds what has been computed since, which a run with a `folder` records there.
+    """
+
+    def __init__(self, posterior: Density, chain: Array, convergence: Convergence) -> None:
+        self.posterior, self.chain, self.convergence = posterior, chain, convergence
+        self.names = posterior.names + posterior.derived_names
+        self._values = chain.transpose(1, 0, 2).reshape(-1, chain.shape[2])[:, :-1]
+        self.points = np.ascontiguousarray(self._values[:, : len(posterior.names)])
+        self.analyses: dict[str, Any] = {}
+        self.folder: Path | None = None
+
+    @functools.cached_property
+    def outside(self) -> float:
+        """The share of the samples beyond the limits of the CMB emulator."""
+        return share_outside(self.posterior, self.points)
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the samples cannot be trusted."""
+        found, report = [], self.convergence
+        if report.problem:
+            found.append(
+                f"the chain stopped at {report.steps:,} steps and needs about "
+                f"{report.steps_needed:,}: {report.problem}"
+            )
+        if report.camb_failures > 0.005 * report.steps * report.walkers:
+            found.append("CAMB failed at enough proposals to act as a prior")
+        if self.outside > MOST_OUTSIDE:
+            found.append(f"{self.outside:.1%} of the samples are beyond the CMB emulator's limits")
+        check = self.analyses.get("verify")
+        if check and "chi2" in check["errors"] and not check["passed"]:
+            found.append("the CMB emulator failed its check against CAMB")
+        return found
+
+    @property
+    def converged(self) -> bool:
+        return not self.problems
+
+    @functools.cached_property
+    def early_share(self) -> float | None:
+        """The share of the samples in which dark energy is over 1% at recombination."""
+        if "zstar" not in self.names:
+            return None
+        return float(np.mean(self.posterior.observe([Observable("sharestar")], self.points) > 0.01))
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the results must know."""
+        posterior, notes = self.posterior, []
+        prior, used = posterior.settings.prior, {dataset.name for dataset in posterior.data}
+        for name in sorted(used & {"cmb-early", "cmb-shift"}):
+            notes.append(
+                f"{name} assumes negligible dark energy at recombination; it is over 1% there in "
+                f"{self.early_share:.1%} of the samples."
+            )
+        if posterior.spectra and prior and prior.theory != "quintessence":
+            notes.append(
+                f"Planck's spectra assume general relativity with PPF perturbations: {prior.theory} "
+                "gravity enters only through the expansion history."
+            )
+        if self.outside:
+            notes.append(f"{self.outside:.2%} of the samples are beyond the CMB emulator's limits.")
+        if "H0" not in (*posterior.names, *posterior.fixed):
+            notes.append("These data do not measure H0: the H(z) band is for H0 = 70.")
+        report = self.convergence
+        if report.divergences:
+            notes.append(f"{report.divergences:,} of {len(self.points):,} NUTS trajectories diverged.")
+        if report.camb_failures:
+            notes.append(f"CAMB failed at {report.camb_failures:,} proposals, which were rejected.")
+        return notes
+
+    @property
+    def citations(self) -> list[str]:
+        """The papers to cite for the data and methods used."""
+        found = [citation for dataset in self.posterior.data for citation in dataset.citations]
+        if "w1" in self.posterior.model.names:
+            found.append("Gerardi, Martinelli & Silvestri 2019, arXiv:1902.09423 (binned w)")
+        if self.posterior.settings.prior:
+            found.append("Raveri, Bull, Silvestri & Pogosian 2017, arXiv:1703.05297 (the prior)")
+        if "zstar" in self.names:
+            found.append("Lewis, Challinor & Lasenby 2000, astro-ph/9911177 (CAMB)")
+        found += [_METHODS[self.convergence.method], "Lewis 2019, arXiv:1910.13970 (GetDist)"]
+        return list(dict.fromkeys(found))
+
+    @property
+    def samples(self) -> pl.DataFrame:
+        """A row for each sample: the sampled and derived parameters, and `logpost`."""
+        table = pl.DataFrame(self._values, self.names, orient="row")
+        return table.with_columns(logpost=self.chain[..., -1].T.ravel())
+
+    @functools.cached_property
+    def _statistics(self) -> dict[str, limits.Statistics]:
+        ess = self.convergence.ess
+        table = limits.statistics(self.posterior, self._values, smooth=min(ess.values()) >= 100)
+        return {name: row | {"ess": ess[name]} for name, row in table.items()}
+
+    def summary(self) -> pl.DataFrame:
+        """A row for each parameter. A limit is null where the posterior leans on a bound."""
+        rows = [
+            {"name": name} | row | {"68%": limits.quoted(row), "95%": limits.quoted(row, 95)}
+            for name, row in self._statistics.items()
+        ]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    def band(self, quantity: str = "w", z: ArrayLike | None = None) -> pl.DataFrame:
+        """The median and the 68% and 95% limits of "w", "rho" or "H" at redshifts `z`."""
+        at = bands.redshifts(self.posterior) if z is None else floats(z, "redshifts").ravel()
+        return pl.DataFrame(bands.band(self.posterior, self.points, quantity, at))
+
+    @functools.cached_property
+    def _prior(self) -> tuple[Density, Array] | None:
+        prior = priors.alone(self.posterior)
+        return None if prior is None else (prior, priors.draws(prior))
+
+    @functools.cached_property
+    def modes(self) -> modes.Modes | None:
+        """What the data taught about w; None if the model has no freedom."""
+        if self._prior is None:
+            return None
+        posterior, (prior, draws) = self.posterior, self._prior
+        rows = posterior.dark_energy(self.points), prior.dark_energy(draws)
+        return modes.modes(posterior.model, bands.redshifts(posterior), *rows)
+
+    def plot(self, quantity: str = "w", path: Destination = None) -> "Figure":
+        """The band of a `quantity`, with the prior's behind it. Saved to any `path`."""
+        from .results import figures
+
+        z, behind, dominated = bands.redshifts(self.posterior), None, None
+        band = bands.band(self.posterior, self.points, quantity, z)
+        if self._prior and self.modes and quantity != "H":
+            behind = bands.band(*self._prior, quantity, z)
+            spans = self.modes.prior_dominates if quantity == "w" else []
+            dominated = np.any([np.zeros(len(z)), *((low <= z) & (z <= high) for low, high in spans)], axis=0)
+        warning = None if self.converged else "Not converged"
+        return figures.reconstruction(quantity, band, behind, dominated, warning, path)
+
+    def triangle(self, names: list[str] | None = None, path: Destination = None) -> "Figure":
+        """A triangle plot of `names`, by default the first 13 sampled. Saved to any `path`."""
+        from .results import figures
+
+        for name in set(names or []) - set(self.names):
+            raise unknown("parameter", name, self.names)
+        samples = limits.as_getdist(self.posterior, self._values)
+        return figures.triangle(samples, names or self.posterior.names[:13], path)
+
+    def verify(self, samples: int = 60) -> "Verification":
+        """Check the emulated spectra, or else the background, against CAMB."""
+        from .analysis.verification import verify
+
+        result = verify(self.posterior, self.points, samples)
+        self._record("verify", result)
+        return result
+
+    def significance(self, mocks: int = 10_000, seed: int = 0) -> significance.Significance:
+        """Δχ² against ΛCDM, calibrated on mock data."""
+        result = significance.significance(self.posterior, mocks, seed)
+        self._record("significance", result)
+        return result
+
+    def evidence(self) -> "Evidence":
+        """ln Z, and the Bayes factor against ΛCDM, which this samples."""
+        from .analysis.evidence import Evidence, ln_evidence
+
+        runs = [self]
+        if self._prior is not None:
+            lcdm = significance.lcdm_of(self.posterior)
+            runs.append(Run(lcdm, *chains.converge(lcdm)))
+        for run in runs:
+            if problems := Run(run.posterior.emulated, run.chain, run.convergence).problems:
+                raise ValueError(f"the evidence needs converged samples, but {problems[0]}")
+        (ln_z, error), *others = (ln_evidence(run.posterior.emulated, run.points) for run in runs)
+        bayes = (ln_z - others[0][0], float(np.hypot(error, others[0][1]))) if others else (0.0, 0.0)
+        result = Evidence(ln_z, error, *bayes)
+        self._record("evidence", result)
+        return result
+
+    def _record(self, name: str, result: msgspec.Struct) -> None:
+        self.analyses[name] = msgspec.to_builtins(result)
+        if self.folder is not None:
+            self._write_summary(self.folder)
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the settings, GetDist's files, the bands, the figure and the summary."""
+        target = output_folder(folder, overwrite=overwrite)
+        if self.folder is None or not self.folder.exists() or not target.samefile(self.folder):
+            store.clear(target)
+        store.write_posterior(self.posterior, target)
+        store.write_chain(self.posterior, self.chain, target)
+        table = pl.concat(self.band(q).select(pl.lit(q).alias("quantity"), pl.all()) for q in bands.QUANTITIES)
+        with atomic(target / "bands.csv") as scratch:
+            table.write_csv(scratch)
+        with atomic(target / "w.png") as scratch:
+            self.plot(path=scratch)
+        self._write_summary(target)
+        self.folder = target
+
+    def _write_summary(self, folder: Path) -> None:
+        versions = {name: metadata.version(name) for name in ("numpy", "emcee", "getdist", "camb")}
+        summary = {
+            "format": FORMAT,
+            "versions": {"wde_rs": _core.VERSION} | versions,
+            "converged": self.converged,
+            "problems": self.problems,
+            "notes": self.notes,
+            "parameters": self._statistics,
+            "sampler": self.convergence,
+            "early_dark_energy_share": self.early_share,
+            "citations": self.citations,
+            "analyses": self.analyses,
+            "modes": self.modes,
+        }
+        text = json.dumps(msgspec.to_builtins(summary), indent=1)
+        store.write_text(folder / store.SUMMARY, text + "\n")
+
+    def __str__(self) -> str:
+        report = self.convergence
+        lines = [f"{'parameter':<11}{'68%':<30}{'95%':<30}{'ESS':>7}"]
+        for name, row in self._statistics.items():
+            lines.append(f"{name:<11}{limits.quoted(row):<30}{limits.quoted(row, 95):<30}{row['ess']:>7.0f}")
+        lines.append(
+            f"\n{report.method}: {report.walkers} chains of {report.steps:,} steps, with an "
+            f"autocorrelation time of {report.tau:.1f} and split R̂ = {report.rhat:.3f}."
+        )
+        lines += [str(self.modes)] if self.modes else []
+        return "\n".join([*lines, *self.notes, *(f"NOT CONVERGED: {p}." for p in self.problems)])

@@ -1,0 +1,1 @@
+"""Sampling a posterior until it has converged."""

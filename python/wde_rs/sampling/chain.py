@@ -1,0 +1,83 @@
+"""Running either sampler until the chain has converged, with checkpoints on the way."""
+
+import itertools
+import math
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from tqdm import tqdm
+
+from ..arrays import Array
+from ..density import Density
+from ..fitting import best_point
+from ..settings import Sampler
+from . import ensemble, nuts
+from .convergence import Convergence, assess, share_outside
+from .trace import Step, Trace
+
+MOST_BINS_FOR_EMCEE = 10
+CHECKPOINT_SECONDS = 0.5
+
+
+def decided(density: Density) -> Sampler:
+    """The sampler's settings, with a method and a seed."""
+    sampler = density.settings.sampler
+    if sampler.method == "nuts" and density.exact:
+        raise ValueError('NUTS needs gradients, which CAMB does not give: use method = "emcee"')
+    crawls = len(density.model.names) > MOST_BINS_FOR_EMCEE and not density.exact
+    method = ("nuts" if crawls else "emcee") if sampler.method == "auto" else sampler.method
+    seed = secrets.randbits(31) if sampler.seed is None else sampler.seed
+    return msgspec.structs.replace(sampler, method=method, seed=seed)
+
+
+def _start(density: Density, trace: Trace | None) -> tuple[Trace, Iterator[Step]]:
+    """The trace so far, and the steps that continue it."""
+    sampler = density.settings.sampler
+    assert sampler.seed is not None
+    if sampler.method == "emcee":
+        if trace is None:
+            first = ensemble.first_step(density, best_point(density), sampler.seed, sampler.ess)
+            trace = Trace([], first, next_check=150 * len(density.names))
+        return trace, ensemble.steps(density, trace.last)
+    # Resumed chains warm up again, on random numbers of their own.
+    steps = nuts.steps(density, best_point(density), sampler.seed + (trace.steps << 32 if trace else 0))
+    if trace is None:
+        first = next(steps)
+        return Trace([], first, next_check=max(200, sampler.ess // 3)), itertools.chain([first], steps)
+    return trace, steps
+
+
+def converge(density: Density, checkpoint: Path | None = None) -> tuple[Array, Convergence]:
+    """Sample a posterior whose sampler is `decided`, continuing from any `checkpoint`."""
+    sampler = density.settings.sampler
+    trace, steps = _start(density, Trace.load(checkpoint) if checkpoint and checkpoint.exists() else None)
+    enough = max(1000, 8 * sampler.ess / len(trace.last.walkers))
+    most_kept = enough if sampler.method == "emcee" else math.inf
+    due = time.monotonic() + CHECKPOINT_SECONDS
+    bar = tqdm(desc=sampler.method, total=trace.next_check, initial=trace.steps, leave=False, disable=None)
+    try:
+        while True:
+            if trace.steps >= min(trace.next_check, sampler.max_steps):
+                chain, report = assess(density, trace)
+                # A chain that is mostly extrapolated need only show where to train an emulator.
+                strayed = share_outside(density, chain[..., : len(density.names)]) > 0.2
+                strayed &= min(report.ess.values()) > 300 or trace.steps > 20_000
+                if not report.problem or strayed or trace.steps >= sampler.max_steps:
+                    return chain, report
+                aim = min(max(1.1 * report.steps_needed, 1.15 * trace.steps), 4 * trace.steps)
+                trace = trace._replace(next_check=int(aim))
+                bar.total = trace.next_check
+            trace = trace.after(next(steps), most_kept)
+            bar.update()
+            if checkpoint and (began := time.monotonic()) > due:
+                trace.save(checkpoint)
+                # Saving takes at most a twentieth of the time.
+                due = began + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - began))
+    finally:
+        bar.close()
+        del steps
+        if checkpoint:
+            trace.save(checkpoint)

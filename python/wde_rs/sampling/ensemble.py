@@ -1,0 +1,80 @@
+"""emcee, with its loops over walkers replaced by array operations."""
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import emcee
+import numpy as np
+
+from ..arrays import Array
+from ..density import Density
+from .trace import Step
+
+
+class _Sampler(emcee.EnsembleSampler):  # type: ignore[misc]
+    def compute_log_prob(self, coords: Array) -> tuple[Array, None]:
+        return self.log_prob_fn.f(coords), None
+
+
+class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
+    """Each half of the walkers jumps along differences between pairs of the other half.
+
+    ter Braak 2006: x′ = x + γ (x_a − x_b), with γ near 2.38/√(2d). Here γ is spread over a range,
+    as bounds and curved degeneracies need shorter jumps.
+    """
+
+    def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
+        count, dimension = state.coords.shape
+        half = count // 2
+        first, second, size, chance = model.random.random_sample((4, count))
+        a = (first * half).astype(int)
+        b = (a + 1 + (second * (half - 1)).astype(int)) % half
+        gamma = 2.38 / np.sqrt(2 * dimension) * np.exp(0.2 - 1.2 * size[:, None])
+        threshold, accepted = np.log1p(-chance), np.empty(count, bool)
+        for own, rest in ((slice(half), slice(half, None)), (slice(half, None), slice(half))):
+            points, ln_p, others = state.coords[own], state.log_prob[own], state.coords[rest]
+            proposed = points + gamma[own] * (others.take(a[own], 0) - others.take(b[own], 0))
+            proposed_ln_p = model.compute_log_prob_fn(proposed)[0]
+            accepted[own] = accept = proposed_ln_p - ln_p > threshold[own]
+            np.copyto(points, proposed, where=accept[:, None])
+            np.copyto(ln_p, proposed_ln_p, where=accept)
+        return state, accepted
+
+
+def _ln_posterior(density: Density) -> Callable[[Array], Array]:
+    # Proposals may stray beyond the emulator; it is the samples that are checked against it.
+    return density if density.exact else lambda points: density.core.ln_posterior(points)[0]
+
+
+def first_step(density: Density, best: Array, seed: int, ess: int) -> Step:
+    """Walkers spread around the `best` fit as its curvature says, within the posterior's bulk."""
+    dimension, (low, high) = len(best), density.bounds
+    count = 2 * dimension + 4 if density.exact else max(64, 4 * dimension, min(ess // 50, 1024))
+    count += 0 if density.exact else -count % 16
+    core, random = density.emulated.core, np.random.RandomState(seed)
+    root = np.linalg.cholesky(core.covariance(best).reshape(dimension, dimension))
+    floor = core.ln_posterior(best)[0] - dimension - 10
+    walkers = np.empty((0, dimension))
+    for scale in 0.8 ** np.arange(100):
+        tried = best + scale * random.standard_normal((4 * count, dimension)) @ root.T
+        tried = high - abs(high - low - abs(tried - low))  # reflected at the bounds
+        walkers = np.vstack([walkers, tried[core.ln_posterior(tried)[0] > floor]])[:count]
+        if len(walkers) == count:
+            break
+    ln_p = _ln_posterior(density)(walkers)
+    if len(walkers) < count or not np.isfinite(ln_p).all():
+        raise ValueError("the posterior is zero, or CAMB fails, right beside the best fit")
+    state: Any = random.get_state()
+    return Step(np.column_stack([walkers, ln_p]), 0, state[1:3])
+
+
+def steps(density: Density, start: Step) -> Iterator[Step]:
+    """The steps that follow `start`, which fixes them."""
+    points, ln_p = start.walkers[:, :-1], start.walkers[:, -1]
+    sampler = _Sampler(*points.shape, _ln_posterior(density), moves=_DifferentialEvolution())
+    initial = emcee.State(points, ln_p, random_state=("MT19937", *start.random), copy=True)
+    for state in sampler.sample(initial, iterations=sys.maxsize, store=False, skip_initial_state_check=True):
+        walkers = np.concatenate([state.coords, state.log_prob[:, None]], axis=1)
+        failures, density.camb_failures = density.camb_failures, 0
+        yield Step(walkers, failures, state.random_state[1:3])

@@ -1,0 +1,48 @@
+"""Draws from the prior of dark energy's parameters."""
+
+import itertools
+
+import msgspec
+import numpy as np
+from scipy import stats
+
+from ..arrays import Array
+from ..density import Density
+from ..parameters import Parameter
+from . import nuts
+
+
+def alone(density: Density) -> Density | None:
+    """The prior as a posterior with no data; None if it has no parameter to sample."""
+    dark = {k: v for k, v in density.resolved.parameters.items() if k in density.model.names}
+    if dark.keys() <= density.fixed.keys():
+        return None
+    settings = msgspec.structs.replace(density.settings, parameters=dark | {"omegam": 0.3})
+    return Density.from_settings(settings, [])
+
+
+def marginal(parameter: Parameter) -> stats.rv_continuous:
+    """A parameter's own prior, before any correlation."""
+    low, high = parameter.range
+    if parameter.normal is None:
+        return stats.uniform(low, high - low)
+    mean, sigma = parameter.normal
+    return stats.truncnorm((low - mean) / sigma, (high - mean) / sigma, mean, sigma)
+
+
+def independent(prior: Density, count: int) -> tuple[Array, float]:
+    """Draws from the parameters' own priors, less those with w > 0 early, and the share kept."""
+    rng = np.random.default_rng(0)
+    points = np.column_stack([marginal(p).ppf(rng.random(count)) for p in prior.parameters])
+    allowed = np.isfinite(prior(points))
+    return points[allowed], float(allowed.mean())
+
+
+def draws(prior: Density, count: int = 4000) -> Array:
+    """About `count` draws from a prior that stands `alone`."""
+    if prior.settings.prior is None:
+        return independent(prior, count)[0]
+    # Constant w is a ridge of the prior's maxima; the middle of it is far from the bounds.
+    start = prior.core.fit(prior.bounds.mean(axis=0), [])[0]
+    steps = itertools.islice(nuts.steps(prior, start, 0), count // nuts.CHAINS)
+    return np.vstack([step.walkers[:, :-1] for step in steps])

@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+from scipy import integrate, optimize, special, stats
+
+import wde_rs as wde
+from wde_rs import workers
+
+
+@pytest.mark.parametrize("name", ["desi-w0wa", "desi-bins", "quintessence-tanh-cpz", "horndeski-gp"])
+@pytest.mark.filterwarnings("ignore::wde_rs.ExtrapolationWarning")
+def test_scipy_cannot_improve_the_best_fit(name):
+    post = wde.Posterior.from_preset(name)
+    fit = post.best_fit()
+    best = np.array(list(fit.params.values()))
+    polished = optimize.minimize(lambda x: -2 * post(x), best, method="Nelder-Mead", bounds=post.bounds.T)
+    assert fit.total == pytest.approx(-2 * post(best))
+    assert fit.total < polished.fun + 1e-3
+
+
+def test_a_profile_matches_refitting_with_the_parameter_fixed():
+    post, values = wde.Posterior.from_preset("desi-w0wa"), [0.0, -1.2, -0.5]
+    profile = post.profile("wa", values)
+    fixed = [post.replace(parameters={"wa": value}).best_fit().total for value in values]
+    assert profile["wa"].to_list() == values
+    np.testing.assert_allclose(profile["delta_chi2"], np.array(fixed) - post.best_fit().total, atol=1e-3)
+
+
+def test_mocks_agree_with_wilks_where_he_holds():
+    result = wde.Posterior.from_preset("desi-w0wa").significance()
+    assert result.wilks_sigma == pytest.approx(2.3, abs=0.05)
+    assert result.sigma == pytest.approx(result.wilks_sigma, abs=0.15)
+    assert 0.01 < result.sigma_error < 0.05
+
+
+def test_a_bound_halves_the_p_value():
+    """Chernoff 1954: with ΛCDM on the bound, half of the mocks fit no better."""
+    post = wde.Posterior(wde.WCDM(), ["pantheon-plus", "desi-dr2"], parameters={"w": (-1, 0)})
+    result = post.significance(mocks=20_000)
+    assert result.wilks_sigma is None
+    assert result.p == pytest.approx(stats.chi2.sf(-result.delta_chi2, 1) / 2, abs=4 * result.p_error)
+
+
+def test_no_exceeding_mock_gives_a_bound():
+    result = wde.Posterior(wde.W0WA(), ["union3", "desi-dr2", "cmb-early"]).significance(mocks=30)
+    assert result.bound
+    assert "p < 0.095" in str(result)
+
+
+def test_mocks_do_not_depend_on_who_fits_them():
+    post = wde.Posterior(wde.Bins([0.7, 0.4]), ["jla", "eboss-dr16"])
+    serial = post.significance(mocks=1200, seed=3)
+    post.executor = workers.processes(2)
+    assert post.significance(mocks=1200, seed=3) == serial
+
+
+def test_mock_tables_scatter_as_their_likelihood():
+    post = wde.Posterior(wde.LCDM(), ["sdss-mgs"], parameters={"omegam": 0.3})
+    hrd = np.linspace(50, 200, 1501)
+    ranks = []
+    for seed in range(300):
+        weight = np.exp(post.mock(seed, hrd=100.0)(hrd[:, None])) / hrd**2  # flat in D_V/r_d
+        ranks.append(weight[hrd < 100].sum() / weight.sum())
+    assert stats.kstest(ranks, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize(
+    ("model", "parameters", "message"),
+    [
+        (wde.LCDM(), {}, "no free dark-energy"),
+        (wde.WCDM(), {"w": (-0.9, 0)}, "must include ΛCDM"),
+        (wde.W0WA(), {"w0": -0.9}, "ΛCDM values"),
+    ],
+)
+def test_significance_needs_a_model_that_contains_lcdm(model, parameters, message):
+    with pytest.raises(ValueError, match=message):
+        wde.Posterior(model, ["jla"], parameters=parameters).significance(10)
+
+
+def on_a_grid(spans, count):
+    axes = [low + (high - low) * (np.arange(count) + 0.5) / count for low, high in spans]
+    cell = np.prod([(high - low) / count for low, high in spans])
+    return np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(spans)), np.log(cell)
+
+
+def test_evidence_of_lcdm_matches_quadrature():
+    post = wde.Posterior(wde.LCDM(), ["pantheon-plus", "desi-dr2", "cmb-early"])
+    points, ln_cell = on_a_grid([(66, 70.5), (0.0216, 0.0231), (0.113, 0.122)], 100)
+    expected = special.logsumexp(post(points)) + ln_cell - np.log(np.ptp(post.bounds, axis=0)).sum()
+    evidence = post.sample(seed=1).evidence()
+    assert evidence.ln_z == pytest.approx(expected, abs=0.05)
+    assert evidence.ln_bayes == 0
+
+
+def test_evidence_with_a_correlation_prior_matches_quadrature():
+    parameters = {"H0": {"mean": 70, "sigma": 2}}
+    post = wde.Posterior(wde.Bins([0.7, 0.3]), ["jla"], wde.CorrelationPrior("horndeski"), parameters)
+    points, _ = on_a_grid(post.bounds.T[[0, 2, 3]], 100)
+    points = np.insert(points, 1, 70, axis=1)  # the supernovae do not see H0
+    ln_prior = -post.chi2_terms(points)[0][:, -1] / 2
+    expected = special.logsumexp(post(points)) - special.logsumexp(ln_prior)
+    assert post.sample(seed=1).evidence().ln_z == pytest.approx(expected, abs=0.05)
+
+
+def test_the_bayes_factor_matches_savage_dickey():
+    post = wde.Posterior.from_preset("desi-w0wa")
+    run = post.sample(method="nuts", ess=100_000)
+    density = stats.gaussian_kde(run.samples["w0", "wa"].to_numpy().T, 0.15)([-1, 0])[0]
+    area = integrate.quad(lambda w0: min(2, -w0) + 3, -3, 1)[0]
+    evidence = run.evidence()
+    assert evidence.ln_bayes == pytest.approx(-np.log(density * area), abs=0.3)
+    assert evidence.ln_bayes_error < 0.05
+
+
+def test_modes_tell_data_from_prior():
+    """Supernovae that end at z = 1.3 measure the first bin, and say nothing of one beyond z = 2."""
+    post = wde.Posterior(wde.Bins(z_edges=[2, 4], join="step"), ["jla"], parameters={"omegam": 0.3})
+    modes = post.sample(seed=1).modes
+    assert modes.constrained == 1
+    assert modes.effective == pytest.approx(1, abs=0.1)
+    assert modes.prior_dominates == [(pytest.approx(2, abs=0.03), modes.z[-1])]
+    assert modes.shapes[0][0] > 0.5 > abs(modes.shapes[0][-1])
+
+
+def test_the_crossing_of_w0wa_is_where_algebra_puts_it():
+    run = wde.Posterior.from_preset("desi-w0wa").sample()
+    w0, wa = run.samples["w0", "wa"].to_numpy().T
+    z = 1 / (1 + (1 + w0) / wa) - 1
+    z = z[(z > 0) & (z < 2.33)]
+    assert run.modes.crossing == pytest.approx(len(z) / len(w0), abs=1e-3)
+    np.testing.assert_allclose(run.modes.crossing_z, np.quantile(z, [0.16, 0.5, 0.84]), atol=1e-3)

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from emcee.autocorr import integrated_time
+
+import wde_rs as wde
+from tests import calibration
+from wde_rs import presets
+
+METHODS = ["emcee", "nuts"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_gives_the_same_chain_on_any_threads(method):
+    post = wde.Posterior.from_preset("desi-w0wa")
+    first = post.sample(method=method, seed=7)
+    wde.set_threads(3)
+    again, other = post.sample(method=method, seed=7), post.sample(method=method, seed=8)
+    wde.set_threads(None)
+    assert first.samples.equals(again.samples)
+    assert not np.array_equal(first.chain[0], other.chain[0])
+
+
+def test_a_drawn_seed_is_recorded():
+    post = wde.Posterior(wde.LCDM(), ["jla"])
+    run = post.sample()
+    assert post.sample(seed=run.posterior.settings.sampler.seed).samples.equals(run.samples)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_asked_ess_is_reached_by_emcees_own_estimate(method):
+    run = wde.Posterior.from_preset("desi-w0wa").sample(method=method, ess=10_000)
+    steps, walkers, _ = run.chain.shape
+    assert min(run.convergence.ess.values()) >= 10_000
+    assert steps * walkers / integrated_time(run.chain[..., :-1], tol=0).max() > 9000
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_step_limit_is_an_error_that_keeps_the_samples(method):
+    with pytest.raises(wde.NotConvergedError, match="stopped at 40 steps and needs about") as error:
+        wde.Posterior.from_preset("desi-bins").sample(method=method, max_steps=40)
+    assert not error.value.run.converged
+    assert len(error.value.run.summary()) == len(error.value.run.names)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_best_fit_on_a_bound_gives_the_exact_posterior(method):
+    post = wde.Posterior(wde.LCDM(), ["pantheon-plus"], parameters={"omegam": (0.4, 0.9)})
+    grid = np.linspace(0.4, 0.5, 20_001)
+    weight = np.exp(post(grid[:, None]) - post([0.4]))
+    mean = np.average(grid, weights=weight)
+    run = post.sample(method=method, seed=1, ess=5000)
+    assert post.best_fit().params == {"omegam": 0.4}
+    assert run.samples["omegam"].mean() - 0.4 == pytest.approx(mean - 0.4, rel=0.05)
+    assert run.summary()["68%"][0].startswith("< 0.40")
+
+
+@pytest.mark.parametrize("name", presets.names())
+def test_the_samplers_agree(name):
+    post = wde.Posterior.from_preset(name)
+    one, other = (post.sample(method=method).summary() for method in METHODS)
+    error = (one["std"] ** 2 / one["ess"] + other["std"] ** 2 / other["ess"]).sqrt()
+    # Over some 300 means, 4 standard errors is the 2% tail.
+    assert ((one["mean"] - other["mean"]) / error).abs().max() < 4
+    assert (one["std"] / other["std"] - 1).abs().max() < 0.15
+
+
+@pytest.mark.parametrize(
+    ("n", "prior"),
+    [(100, ("horndeski", "exp")), (29, ("quintessence", "exp")), (29, ("quintessence", "cpz"))],
+)
+def test_many_bins_converge(n, prior):
+    base = wde.Posterior.from_preset("desi-horndeski")
+    run = base.replace(model=wde.Bins(n=n, z_max=2.5), prior=wde.CorrelationPrior(*prior), parameters={}).sample()
+    assert run.convergence.method == "nuts"
+    assert run.convergence.rhat < 1.01
+    assert run.convergence.divergences < 0.01 * len(run.points)
+
+
+def test_a_posterior_that_is_zero_everywhere_says_so():
+    post = wde.Posterior(wde.LCDM(), ["bbn"], parameters={"H0": (40, 45), "omch2": (0.5, 0.9)})
+    with pytest.raises(ValueError, match="room for dark energy"):
+        post.sample()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_ranks_are_uniform(method):
+    assert min(calibration.uniformity(calibration.ranks(method, 200)).values()) > 0.002
+
+
+def test_a_halved_chi2_fails_the_calibration():
+    assert min(calibration.uniformity(calibration.ranks("nuts", 100, halved=True)).values()) < 1e-6
