@@ -27,7 +27,10 @@ def main():
         out = ("--out", folder, "--overwrite")
         ours = command("run", "desi-w0wa", *out, one_core=True, repeats=5)
         chains = {name: peer(name, "chain")[0] for name in ("cosmofit", "cobaya")}
-        rows = [[name, f"{p.seconds:.2f}", f"{p.megabytes:.0f}", f"{p.seconds / ours.seconds:.1f}"] for name, p in ({"`wde run desi-w0wa`": ours} | chains).items()]
+        rows = [
+            [name, f"{p.seconds:.2f}", f"{p.megabytes:.0f}", f"{p.seconds / ours.seconds:.1f}"]
+            for name, p in ({"`wde run desi-w0wa`": ours} | chains).items()
+        ]
         table(["To ESS 1000, on one core", "Seconds", "Peak MB", "Times ours"], rows)
 
         camb = camb_seconds(wde.Posterior.from_preset("quintessence-tanh")), "a CAMB call"
@@ -47,7 +50,9 @@ def main():
 
     rows = []
     for name in ("desi-bins", "quintessence-tanh", "desi-horndeski"):
-        emcee, nuts = (ess_per_second(wde.Posterior.from_preset(name), m) for m in ("emcee", "nuts"))
+        emcee, nuts = (
+            ess_per_second(wde.Posterior.from_preset(name), m) for m in ("emcee", "nuts")
+        )
         rows.append([f"`{name}`", f"{emcee:,.0f}", f"{nuts:,.0f}", f"{nuts / emcee:.1f}"])
     table(["Worst parameter's ESS a second", "emcee", "NUTS", "Ratio"], rows)
 

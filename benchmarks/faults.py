@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-
 import wde_rs as wde
 from wde_rs.sampling.trace import Trace
 
@@ -49,8 +48,12 @@ def main():
         root = Path(name)
         emcee = list(killed(root, "quintessence-tanh", "emcee", 1000))
         same = sum(np.array_equal(chain, wde.load(root / "emcee").chain) for _, chain in emcee)
-        nuts = [pair for pair in killed(root, "desi-horndeski", "nuts", 12_000) if pair[0] is not None]
-        kept = sum(np.array_equal(chain[: len(saved), :, :32], saved[..., :32]) for saved, chain in nuts)
+        nuts = [
+            pair for pair in killed(root, "desi-horndeski", "nuts", 12_000) if pair[0] is not None
+        ]
+        kept = sum(
+            np.array_equal(chain[: len(saved), :, :32], saved[..., :32]) for saved, chain in nuts
+        )
         saved = sum(saved is not None for saved, _ in emcee)
         rows = [["emcee", KILLS, saved, f"{same} gave the very same chain"]]
         rows += [["NUTS", KILLS, len(nuts), f"{kept} kept every saved sample"]]
@@ -58,7 +61,9 @@ def main():
 
         rows = []
         for method in ("emcee", "nuts"):
-            process = start(root / f"stop-{method}", "desi-horndeski", "--method", method, "--ess", "100000")
+            process = start(
+                root / f"stop-{method}", "desi-horndeski", "--method", method, "--ess", "100000"
+            )
             time.sleep(4)
             began = time.perf_counter()
             process.send_signal(signal.SIGINT)

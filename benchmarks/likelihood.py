@@ -29,8 +29,18 @@ def main():
     rows = []
     for name, post in posts.items():
         points, alone = batches[name], per_walker(post, batches[name][:1])
-        gradients = per_walker(post.gradient, points) / ours[name], per_walker(post.gradient, points[:1]) / alone
-        rows.append([f"`{name}`", f"{1e6 * ours[name]:.2f}", f"{1e6 * alone:.1f}", "{:.1f}, {:.1f}".format(*gradients)])
+        gradients = (
+            per_walker(post.gradient, points) / ours[name],
+            per_walker(post.gradient, points[:1]) / alone,
+        )
+        rows.append(
+            [
+                f"`{name}`",
+                f"{1e6 * ours[name]:.2f}",
+                f"{1e6 * alone:.1f}",
+                "{:.1f}, {:.1f}".format(*gradients),
+            ]
+        )
     table(["Preset", "µs a walker, of 256", "µs alone", "Gradient over value: of 256, alone"], rows)
 
     others = []
@@ -42,11 +52,16 @@ def main():
     assert abs(batched(points) - posts["desi-bins"](points)).max() < 0.02
     others.append(("Our algorithm in NumPy", "desi-bins", per_walker(batched, points)))
     others.append(("CAMB's spectra", "desi-planck-bins", camb_seconds(posts["desi-planck-bins"])))
-    rows = [[who, f"`{name}`", f"{1e6 * t:,.1f}", f"{t / ours[name]:,.1f}"] for who, name, t in others]
+    rows = [
+        [who, f"`{name}`", f"{1e6 * t:,.1f}", f"{t / ours[name]:,.1f}"] for who, name, t in others
+    ]
     table(["Code", "Posterior", "µs a walker", "Times ours"], rows)
 
     counts = [1, 32, 256, 1024, 2048, 4096, 100_000]
-    rows = [[f"`{name}`", *(on_threads(posts[name], count) for count in counts)] for name in (*names[:2], names[-1])]
+    rows = [
+        [f"`{name}`", *(on_threads(posts[name], count) for count in counts)]
+        for name in (*names[:2], names[-1])
+    ]
     table(["Gain from two threads, by walkers", *(f"{count:,}" for count in counts)], rows)
 
 

@@ -11,7 +11,9 @@ def main():
     presets = ["quintessence-tanh", "generalized-gp", "desi-planck-bins", "planck2018-lcdm"]
     posts = {f"`{name}`": wde.Posterior.from_preset(name) for name in presets}
     planck = wde.Posterior.from_preset("planck2018-lcdm")
-    posts["`desi-horndeski` with `planck2018`"] = wde.Posterior.from_preset("desi-horndeski").replace(data=["pantheon-plus", "desi-dr2", "planck2018"])
+    posts["`desi-horndeski` with `planck2018`"] = wde.Posterior.from_preset(
+        "desi-horndeski"
+    ).replace(data=["pantheon-plus", "desi-dr2", "planck2018"])
     posts["`planck2018`, curved"] = planck.replace(parameters={"omk": (-0.1, 0.1)})
     posts["`planck2018`, wCDM"] = planck.replace(model=wde.WCDM())
     rows = []
@@ -22,7 +24,15 @@ def main():
         # A second seed gives samples that no training or confirmation has seen.
         check = run.posterior.sample(seed=3).verify(60)
         shift = max(map(abs, check.shifts.values()))
-        rows.append([name, "yes" if retrained else "no", f"{seconds:.0f}", f"{check.errors['chi2']:.3f}", f"{shift:.3f}"])
+        rows.append(
+            [
+                name,
+                "yes" if retrained else "no",
+                f"{seconds:.0f}",
+                f"{check.errors['chi2']:.3f}",
+                f"{shift:.3f}",
+            ]
+        )
         print(*rows[-1], flush=True)
     table(["Posterior", "Retrained", "Seconds", "Scatter in χ²", "Largest shift, σ"], rows)
 

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-
 import wde_rs as wde
 
 from .timing import command, least, table, walkers
@@ -15,7 +14,11 @@ OTHERS = ["desi-dr2", "cmb-early"]
 
 
 def binned(n, join="tanh", supernovae="pantheon-plus"):
-    return wde.Posterior(wde.Bins(n=n, z_max=2.5, join=join), [supernovae, *OTHERS], wde.CorrelationPrior("horndeski"))
+    return wde.Posterior(
+        wde.Bins(n=n, z_max=2.5, join=join),
+        [supernovae, *OTHERS],
+        wde.CorrelationPrior("horndeski"),
+    )
 
 
 def microseconds(post, count):
@@ -26,7 +29,9 @@ def microseconds(post, count):
 def in_the_crate(post, folder):
     post.export(path := Path(folder, "posterior.json"))
     example = ["cargo", "run", "--quiet", "--release", "--package", "wde", "--example", "exported"]
-    printed = subprocess.check_output([*example, "--", path, *map(str, walkers(post, 1)[0])], text=True)
+    printed = subprocess.check_output(
+        [*example, "--", path, *map(str, walkers(post, 1)[0])], text=True
+    )
     return ", ".join(f"{float(line.split()[2]):.2f}" for line in printed.splitlines()[1:])
 
 
@@ -34,19 +39,38 @@ def evaluation(folder):
     rows = []
     for n, join in [*((n, "tanh") for n in BINS), (100, "step"), (100, "gp")]:
         post = binned(n, join)
-        times, (nodes, operations) = [microseconds(post, count) for count in WALKERS], post.core.size()
+        times, (nodes, operations) = (
+            [microseconds(post, count) for count in WALKERS],
+            post.core.size(),
+        )
         python = ", ".join(f"{t:.2f}" for t in times)
-        rows.append([f"{n} {join}", nodes, python, in_the_crate(post, folder), f"{operations / times[1] / 1e3:.0f}"])
+        rows.append(
+            [
+                f"{n} {join}",
+                nodes,
+                python,
+                in_the_crate(post, folder),
+                f"{operations / times[1] / 1e3:.0f}",
+            ]
+        )
     table(["Bins", "Nodes", "µs a walker from Python", "From Rust", "Operations a ns"], rows)
 
     rng, rows = np.random.default_rng(0), []
     for count in (22, 1000, 20_000):
         z = rng.uniform(0.01, 2.2, count)
-        distance = wde.Posterior(wde.LCDM(), ["jla"]).predict("DM", grid := np.linspace(0, 2.2, 2000), omegam=0.31)
+        distance = wde.Posterior(wde.LCDM(), ["jla"]).predict(
+            "DM", grid := np.linspace(0, 2.2, 2000), omegam=0.31
+        )
         mu = 5 * np.log10((1 + z) * np.interp(z, grid, distance)) + rng.normal(0, 0.1, count)
         own = {"kind": "sn", "table": {"z": z, "mu": mu, "error": np.full(count, 0.1)}}
         built = least(lambda own=own: binned(6, supernovae=own))
-        rows.append([f"{count:,}", f"{1e3 * built:.0f}", f"{microseconds(binned(6, supernovae=own), 256):.2f}"])
+        rows.append(
+            [
+                f"{count:,}",
+                f"{1e3 * built:.0f}",
+                f"{microseconds(binned(6, supernovae=own), 256):.2f}",
+            ]
+        )
     table(["Supernovae, with 6 bins", "ms to build", "µs a walker"], rows)
 
 

@@ -9,7 +9,6 @@ import time
 from typing import NamedTuple
 
 import numpy as np
-
 from wde_rs.cmb import boltzmann
 
 

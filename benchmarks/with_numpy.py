@@ -1,8 +1,9 @@
 """Our own algorithm for `desi-bins`, in batched NumPy: fixed matrices on a small Gauss grid."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.polynomial import legendre
-
 from wde_rs import Observable, _core
 
 C, ORDER, SUPERNOVA_NODES = 2997.92458, 12, 64
@@ -27,10 +28,12 @@ def build(post, around):
     constant = survey.constant + np.dot(survey.target, survey.target) - target @ target
 
     bao_z, which = np.unique([o.z for o in bao.observables], return_inverse=True)
-    which += len(bao_z) * np.array([["DM/rd", "DH/rd", "DV/rd"].index(o.quantity) for o in bao.observables])
+    which += len(bao_z) * np.array(
+        [["DM/rd", "DH/rd", "DV/rd"].index(o.quantity) for o in bao.observables]
+    )
     unit, unit_weights = legendre.leggauss(ORDER)
     breaks = np.r_[0, -np.log(post.model.lower_edges[:-1]), 3, np.log(1091)]
-    panels = list(zip(breaks, breaks[1:], strict=False))
+    panels = list(pairwise(breaks))
     grid = np.concatenate([low + (high - low) * (1 + unit) / 2 for low, high in panels])
     stops = np.log1p(np.r_[z, bao_z, 1090])
     distance = np.hstack([_integrals(unit, *panel, stops) for panel in panels]) * C * np.exp(grid)
@@ -42,7 +45,11 @@ def build(post, around):
     fiducial = {"H0": 67.5, "ombh2": 0.0223, "omch2": 0.119, "w": -1}
     dark = post.derived(**fiducial)["omegal"] * 0.675**2
     radiation = (post.predict("H", stretch - 1, **fiducial) / 100) ** 2 - 0.1413 * stretch**3 - dark
-    today, cube, loading = 0.675**2 - 0.1413 - dark, stretch**3, 3 * 0.75 / 2.4729e-5 * np.exp(-early)
+    today, cube, loading = (
+        0.675**2 - 0.1413 - dark,
+        stretch**3,
+        3 * 0.75 / 2.4729e-5 * np.exp(-early),
+    )
     whiten = [np.linalg.inv(np.linalg.cholesky(term.covariance)).T for term in (bao, cmb)]
     n, k, (low, high) = len(grid), len(z), post.bounds
 

@@ -2,9 +2,8 @@
 
 import msgspec
 import numpy as np
-from scipy import stats
-
 import wde_rs as wde
+from scipy import stats
 
 
 def _with_halved_chi2(dataset):
@@ -38,7 +37,9 @@ def ranks(method, runs, halved=False):
         if halved:
             mock = mock.replace(data=[*map(_with_halved_chi2, mock.data)])
         samples = mock.sample(method=method, seed=seed, ess=200).samples
-        found.append(np.mean(samples[[*post.names, "logpost"]].to_numpy() < [*truth, mock(truth)], axis=0))
+        found.append(
+            np.mean(samples[[*post.names, "logpost"]].to_numpy() < [*truth, mock(truth)], axis=0)
+        )
     assert len(found) == runs
     return dict(zip([*post.names, "ln P"], np.transpose(found), strict=True))
 

@@ -1,11 +1,12 @@
 """The same physics written independently of the core, with SciPy and scikit-learn."""
 
+from itertools import pairwise
+
 import numpy as np
+import wde_rs as wde
 from scipy import constants, integrate, interpolate
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
-
-import wde_rs as wde
 
 PAPER_EDGES = [0.85, 0.7, 0.55, 0.4, 0.25, 0.1]
 PLANCK = {"H0": 67.5, "ombh2": 0.0223, "omch2": 0.119}
@@ -50,7 +51,7 @@ def background(model, values, z, H0, ombh2, omch2, omk=0.0):
     """H and D_M at `z`, by the midpoint and trapezium rules on a very fine grid."""
     wanted, edges = np.log1p(z), -np.log(model.edges)
     stops = np.unique(np.r_[0, edges[edges < wanted.max()], wanted.max()])
-    fine = [np.linspace(low, high, 400) for low, high in zip(stops, stops[1:], strict=False)]
+    fine = [np.linspace(low, high, 400) for low, high in pairwise(stops)]
     x = np.unique(np.r_[np.concatenate(fine), np.linspace(0, wanted.max(), 20_000), wanted])
     w = w_of_a(model, values, np.exp(-(x[1:] + x[:-1]) / 2))
     rho = np.exp(np.r_[0, np.cumsum(3 * (1 + w) * np.diff(x))])
@@ -58,6 +59,8 @@ def background(model, values, z, H0, ombh2, omch2, omk=0.0):
     others = (ombh2 + omch2) / a**3 + omk * h2 / a**2 + _radiation(a)
     hubble = 100 * np.sqrt(others + (h2 - others[0]) * rho)
     radial = constants.c / 1e3 * integrate.cumulative_trapezoid(1 / (a * hubble), x, initial=0)
-    transverse = radial * np.sinc(np.sqrt(complex(-omk)) * H0 * radial / (constants.c / 1e3) / np.pi).real
+    transverse = (
+        radial * np.sinc(np.sqrt(complex(-omk)) * H0 * radial / (constants.c / 1e3) / np.pi).real
+    )
     at = np.searchsorted(x, wanted)
     return hubble[at], transverse[at]

@@ -1,18 +1,21 @@
 import numpy as np
 import pytest
-from scipy import integrate, optimize, special, stats
-
 import wde_rs as wde
+from scipy import integrate, optimize, special, stats
 from wde_rs import workers
 
 
-@pytest.mark.parametrize("name", ["desi-w0wa", "desi-bins", "quintessence-tanh-cpz", "horndeski-gp"])
+@pytest.mark.parametrize(
+    "name", ["desi-w0wa", "desi-bins", "quintessence-tanh-cpz", "horndeski-gp"]
+)
 @pytest.mark.filterwarnings("ignore::wde_rs.ExtrapolationWarning")
 def test_scipy_cannot_improve_the_best_fit(name):
     post = wde.Posterior.from_preset(name)
     fit = post.best_fit()
     best = np.array(list(fit.params.values()))
-    polished = optimize.minimize(lambda x: -2 * post(x), best, method="Nelder-Mead", bounds=post.bounds.T)
+    polished = optimize.minimize(
+        lambda x: -2 * post(x), best, method="Nelder-Mead", bounds=post.bounds.T
+    )
     assert fit.total == pytest.approx(-2 * post(best))
     assert fit.total < polished.fun + 1e-3
 
@@ -22,7 +25,9 @@ def test_a_profile_matches_refitting_with_the_parameter_fixed():
     profile = post.profile("wa", values)
     fixed = [post.replace(parameters={"wa": value}).best_fit().total for value in values]
     assert profile["wa"].to_list() == values
-    np.testing.assert_allclose(profile["delta_chi2"], np.array(fixed) - post.best_fit().total, atol=1e-3)
+    np.testing.assert_allclose(
+        profile["delta_chi2"], np.array(fixed) - post.best_fit().total, atol=1e-3
+    )
 
 
 def test_mocks_agree_with_wilks_where_he_holds():
@@ -37,7 +42,9 @@ def test_a_bound_halves_the_p_value():
     post = wde.Posterior(wde.WCDM(), ["pantheon-plus", "desi-dr2"], parameters={"w": (-1, 0)})
     result = post.significance(mocks=20_000)
     assert result.wilks_sigma is None
-    assert result.p == pytest.approx(stats.chi2.sf(-result.delta_chi2, 1) / 2, abs=4 * result.p_error)
+    assert result.p == pytest.approx(
+        stats.chi2.sf(-result.delta_chi2, 1) / 2, abs=4 * result.p_error
+    )
 
 
 def test_no_exceeding_mock_gives_a_bound():
@@ -93,7 +100,9 @@ def test_evidence_of_lcdm_matches_quadrature():
 
 def test_evidence_with_a_correlation_prior_matches_quadrature():
     parameters = {"H0": {"mean": 70, "sigma": 2}}
-    post = wde.Posterior(wde.Bins([0.7, 0.3]), ["jla"], wde.CorrelationPrior("horndeski"), parameters)
+    post = wde.Posterior(
+        wde.Bins([0.7, 0.3]), ["jla"], wde.CorrelationPrior("horndeski"), parameters
+    )
     points, _ = on_a_grid(post.bounds.T[[0, 2, 3]], 100)
     points = np.insert(points, 1, 70, axis=1)  # the supernovae do not see H0
     ln_prior = -post.chi2_terms(points)[0][:, -1] / 2

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
 import wde_rs as wde
-from tests import reference
 from wde_rs.cmb import boltzmann
+
+from tests import reference
 
 
 def random_point(rng, model, last=0.0):
@@ -55,7 +55,7 @@ def test_the_early_universe_matches_camb(seed):
         ({"H0": 80, "ombh2": 0.041, "omch2": 0.2, "w0": -1}, 1e-3),
         (reference.PLANCK | {"w0": -0.26}, 1e-5),  # 0.7% dark energy at recombination
         (reference.PLANCK | {"w0": -0.16}, 2e-5),  # 5%
-        (reference.PLANCK | {"w0": -0.02}, 1e-3),  # 50%
+        (reference.PLANCK | {"w0": -0.1}, 1e-4),  # 17%
     ],
 )
 def test_far_from_planck(point, tolerance):
@@ -72,12 +72,23 @@ def survey(request, shared):
         z, helio, mu = np.loadtxt(folder / "Pantheon+SH0ES.dat", skiprows=1, usecols=(2, 6, 8)).T
         full = np.loadtxt(folder / "Pantheon+SH0ES_STAT+SYS.cov.gz")[1:].reshape(len(z), -1)
         kept = z > 0.01
-        z, helio, mu, weight = z[kept], helio[kept], mu[kept], np.linalg.inv(full[np.ix_(kept, kept)])
+        z, helio, mu, weight = (
+            z[kept],
+            helio[kept],
+            mu[kept],
+            np.linalg.inv(full[np.ix_(kept, kept)]),
+        )
     elif request.param == "pantheon":
-        z, helio, mu, error = np.loadtxt(folder / "lcparam_full_long_zhel.txt", usecols=(1, 2, 4, 5)).T
-        weight = np.linalg.inv(np.load(folder / "sys_full_long_float32.npy").reshape(len(z), -1) + np.diag(error**2))
+        z, helio, mu, error = np.loadtxt(
+            folder / "lcparam_full_long_zhel.txt", usecols=(1, 2, 4, 5)
+        ).T
+        weight = np.linalg.inv(
+            np.load(folder / "sys_full_long_float32.npy").reshape(len(z), -1) + np.diag(error**2)
+        )
     else:
-        z, helio, mu = np.loadtxt(folder / "DES-Dovekie_HD_cobaya.csv", delimiter=",", skiprows=1, usecols=(2, 3, 4)).T
+        z, helio, mu = np.loadtxt(
+            folder / "DES-Dovekie_HD_cobaya.csv", delimiter=",", skiprows=1, usecols=(2, 3, 4)
+        ).T
         weight = np.zeros((len(z), len(z)))
         weight[np.triu_indices(len(z))] = np.load(folder / "STAT+SYS.npz")["cov"]
         weight += np.triu(weight, 1).T

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-
 import wde_rs as wde
 from wde_rs.cli import main
 
@@ -36,7 +35,7 @@ def test_from_init_to_report(capsys):
     assert main(["run", "desi-w0wa.toml", "--triangle"]) == 0
     assert "arXiv:2503.14738" in capsys.readouterr().out
     folder = "runs/desi-w0wa"
-    assert {"w.png", "triangle.png", "chain.txt", "bands.csv"} <= set(os.listdir(folder))
+    assert {"w.png", "triangle.png", "chain.txt", "bands.csv"} <= {f.name for f in Path(folder).iterdir()}
     assert main(["significance", folder, "--mocks", "300"]) == 0
     assert main(["evidence", folder]) == 0
     assert main(["verify", folder, "--samples", "8"]) == 0
@@ -91,7 +90,8 @@ def test_bad_commands_name_the_cause(capsys, arguments, message):
     ],
 )
 def test_compare(option, variants):
-    assert main(["compare", "desi-bins", *option.split(), "--method", "nuts", "--out", "c"]) == 0
+    base = "desi-w0wa" if option == "--drop" else "desi-bins"
+    assert main(["compare", base, *option.split(), "--method", "nuts", "--out", "c"]) == 0
     table = pl.read_csv("c/compare.csv")
     assert table["variant"].to_list() == variants
     assert table["w(0)"].n_unique() == len(variants)
@@ -104,7 +104,11 @@ def test_users_text_stays_text():
 
     name = r"<script>a_b & $\x{</script>"
     table = {"z": [0.2, 0.9, 1.6], "H": [75.0, 115.0, 170.0], "sigma": [4.0, 9.0, 9.0]}
-    post = wde.Posterior(wde.WCDM(), [{"kind": "hz", "table": table, "name": name}, "jla"], sampler=wde.Sampler(seed=1))
+    post = wde.Posterior(
+        wde.WCDM(),
+        [{"kind": "hz", "table": table, "name": name}, "jla"],
+        sampler=wde.Sampler(seed=1),
+    )
     comparison = wde.compare(post, drop=True, folder="c")
     assert r"a\_b \& \$\textbackslash{}x\{" in comparison.latex()
     report.write(comparison.runs["all data"], "page.html")
@@ -114,7 +118,9 @@ def test_users_text_stays_text():
 def test_the_2019_paper_is_reproduced(capsys):
     assert main(["reproduce", "gerardi2019", "--out", "paper"]) == 0
     assert len(list(Path("paper").glob("figure?.png"))) == 6
-    rows = [line.split("|")[2:4] for line in capsys.readouterr().out.splitlines() if "omegam" in line]
+    rows = [
+        line.split("|")[2:4] for line in capsys.readouterr().out.splitlines() if "omegam" in line
+    ]
     for ours, printed in (rows[0], rows[2]):  # Tables 2 and 4 agree in Ω_m within 0.7σ
         mean, error = float(printed.split()[0]), abs(float(printed.split()[-1]))
         assert float(ours.split()[0]) == pytest.approx(mean, abs=0.7 * error)
@@ -130,7 +136,16 @@ def test_python_examples(capsys, name, expected):
 
 
 def crate_example(*arguments):
-    command = ["cargo", "run", "--quiet", "--release", "--package", "wde", "--example", *map(str, arguments)]
+    command = [
+        "cargo",
+        "run",
+        "--quiet",
+        "--release",
+        "--package",
+        "wde",
+        "--example",
+        *map(str, arguments),
+    ]
     return subprocess.check_output(command, cwd=ROOT, encoding="utf-8").splitlines()
 
 
@@ -139,7 +154,9 @@ def test_the_crate_gives_the_same_value_and_samples(tmp_path):
     post = wde.Posterior.from_preset("quintessence-gp-cpz")
     point = list(post.best_fit().params.values())
     post.export("posterior.json")
-    assert json.loads(crate_example("exported", "--", tmp_path / "posterior.json", *point)[0]) == [post(point)]
+    assert json.loads(crate_example("exported", "--", tmp_path / "posterior.json", *point)[0]) == [
+        post(point)
+    ]
     for line, truth in zip(crate_example("own_arrays"), [70, 0.3, -1, -1, -1], strict=True):
         _, mean, _, sigma = line.split()
         assert abs(float(mean) - truth) < float(sigma)
@@ -153,5 +170,7 @@ def test_two_mpi_workers_give_the_serial_result(capsys, command):
     permissive = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     permissive |= {"OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_btl": "self,vader"}
     launch = ["mpiexec", "-n", "3", sys.executable, "-m", "wde_rs", *command.split(), "--mpi"]
-    printed = subprocess.check_output(launch, env=os.environ | permissive, encoding="utf-8", timeout=120)
+    printed = subprocess.check_output(
+        launch, env=os.environ | permissive, encoding="utf-8", timeout=120
+    )
     assert printed == capsys.readouterr().out

@@ -52,6 +52,7 @@ SPELLINGS = {
     "row of units": CSV.replace("sigma\n", "sigma\n-,km/s/Mpc,km/s/Mpc\n"),
     "reordered, extra": 'ref,sigma,z,H\n"A, B",19.6,0.07,69\n,4,0.179,75.5\nC 12,20.5,1.037,154',
     "trailing separators": CSV.replace("\n", ",\n"),
+    "no header": CSV.partition("\n")[2],
     "commas in the header only": "# z,H,sigma\n" + CSV.partition("\n")[2].replace(",", " "),
     "snana": "NVAR: 3\nVARNAMES: z H sigma\nSN: .07 69 19.6\nSN: .179 75.5 4\nSN: 1.037 154 2.05e1",
 }
@@ -99,8 +100,8 @@ def test_columns_are_named_or_numbered(saved):
         (CSV.replace(",4\n", ",0\n"), "my.txt, row 3: error must be positive"),
         (CSV.replace("sigma", "H"), "my.txt has two columns named 'H'"),
         (CSV.replace("sigma", "other"), "my.txt has no error column"),
-        (CSV.partition("\n")[2], "my.txt has no z column.*columns.z"),
-        ("# name z H sigma\n0.07 69 19.6\n0.179 75.5 4", "my.txt has no z column"),
+        ("0.07 19.6 69\n0.179 4 75.5", "my.txt has no z column.*columns.z"),
+        ("# name z H sigma x\n0.07 69 19.6 1\n0.179 75.5 4 1", "my.txt has no z column"),
     ],
 )
 def test_a_faulty_table_is_refused(saved, content, message):

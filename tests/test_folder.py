@@ -12,7 +12,6 @@ import getdist
 import numpy as np
 import polars as pl
 import pytest
-
 import wde_rs as wde
 from wde_rs.sampling import chain
 from wde_rs.sampling.trace import Trace
@@ -30,12 +29,17 @@ def test_a_saved_run_loads_whole(run):
     assert loaded.samples.equals(run.samples)
     assert loaded.summary().equals(run.summary())
     assert loaded.posterior(run.points[0]) == run.samples["logpost"][0]
-    assert wde.Posterior.from_toml(run.folder / "settings.toml").sample().samples.equals(run.samples)
+    assert (
+        wde.Posterior.from_toml(run.folder / "settings.toml").sample().samples.equals(run.samples)
+    )
 
 
 def test_getdist_gives_our_means_and_limits(run):
     samples = getdist.loadMCSamples(str(run.folder / "chain"), no_cache=True)
-    marginals, summary = samples.getMargeStats(), json.loads((run.folder / "summary.json").read_text())
+    marginals, summary = (
+        samples.getMargeStats(),
+        json.loads((run.folder / "summary.json").read_text()),
+    )
     assert summary["converged"] is True
     for name, ours in summary["parameters"].items():
         theirs = marginals.parWithName(name)
@@ -69,7 +73,10 @@ def test_a_folder_is_not_overwritten_unasked(run, tmp_path):
 
 def test_array_data_travel_with_the_run(tmp_path):
     z = np.linspace(0.1, 2, 12)
-    own = {"kind": "hz", "table": {"z": z, "H": 70 * np.sqrt(0.3 * (1 + z) ** 3 + 0.7), "sigma": 2 + z}}
+    own = {
+        "kind": "hz",
+        "table": {"z": z, "H": 70 * np.sqrt(0.3 * (1 + z) ** 3 + 0.7), "sigma": 2 + z},
+    }
     run = wde.Posterior(wde.LCDM(), [own]).sample(seed=1, folder=tmp_path / "first")
     moved = (tmp_path / "first").rename(tmp_path / "moved")
     assert wde.Posterior.from_toml(moved / "settings.toml").sample().samples.equals(run.samples)
@@ -95,7 +102,10 @@ def test_a_stopped_run_resumes_to_the_same_chain(stopped):
         ({"parameters": {"wa": (-2, 2)}}, "parameters.wa"),
         ({"sampler": wde.Sampler(seed=2)}, "sampler.seed"),
         ({"model": wde.WCDM()}, "model.kind"),
-        ({"data": ["pantheon-plus", {"name": "desi-dr2", "z_max": 2}, "cmb-early"]}, "data.desi-dr2"),
+        (
+            {"data": ["pantheon-plus", {"name": "desi-dr2", "z_max": 2}, "cmb-early"]},
+            "data.desi-dr2",
+        ),
     ],
 )
 def test_changed_settings_are_refused_by_name(stopped, changes, field):
@@ -126,8 +136,12 @@ def started(folder, *options):
     checkpoint = folder / "checkpoint.npz"
     last = checkpoint.exists() and checkpoint.stat().st_mtime_ns
     command = [sys.executable, "-m", "wde_rs", "run", *options, "--out", folder, "--resume"]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    while process.poll() is None and not (checkpoint.exists() and checkpoint.stat().st_mtime_ns != last):
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+    while process.poll() is None and not (
+        checkpoint.exists() and checkpoint.stat().st_mtime_ns != last
+    ):
         time.sleep(0.01)
     return process
 
@@ -153,6 +167,8 @@ def test_ctrl_c_stops_nuts_and_its_samples_are_kept(tmp_path):
     assert process.wait(timeout=30) == 130
     assert "Traceback" not in process.stderr.read()
     saved = Trace.load(tmp_path / "checkpoint.npz").chain
-    run = wde.Posterior.from_preset("desi-horndeski").sample(ess=20_000, folder=tmp_path, resume=True)
+    run = wde.Posterior.from_preset("desi-horndeski").sample(
+        ess=20_000, folder=tmp_path, resume=True
+    )
     assert np.array_equal(run.chain[: len(saved), :, :32], saved[..., :32])
     assert not np.isin(run.chain[len(saved) :, :, 0], saved[..., 0]).any()

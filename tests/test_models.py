@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 import wde_rs as wde
+
 from tests.reference import PAPER_EDGES, random_bins, w_of_a
 
 A = np.linspace(0.005, 1, 4001)
@@ -34,7 +34,11 @@ def test_w0wa_has_its_closed_form():
 def test_the_default_length_is_the_longest_safe_one():
     z_edges = np.linspace(0, 2.4, 9)[1:]
     chosen = wde.Bins(z_edges=z_edges, join="gp").resolved()
-    assert gain(chosen) < 3.01 < gain(wde.Bins(z_edges=z_edges, join="gp", length=1.02 * chosen.length))
+    assert (
+        gain(chosen)
+        < 3.01
+        < gain(wde.Bins(z_edges=z_edges, join="gp", length=1.02 * chosen.length))
+    )
     assert gain(wde.Bins(PAPER_EDGES, join="gp", length=0.6)) == pytest.approx(2.9, abs=0.1)
 
 

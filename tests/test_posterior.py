@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-
 import wde_rs as wde
+
 from tests.reference import PLANCK, random_bins
 
 DATA = [
@@ -29,7 +29,9 @@ def post():
 
 def walkers(post, count, seed=0, spread=0.002):
     start, (low, high) = np.array([p.start for p in post.parameters]), post.bounds
-    return start + spread * (np.random.default_rng(seed).uniform(low, high, (count, len(low))) - start)
+    return start + spread * (
+        np.random.default_rng(seed).uniform(low, high, (count, len(low))) - start
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +54,9 @@ def test_gradients_match_finite_differences(seed):
         point[-1] = -0.15  # so that dark energy matters at recombination
     steps = 1e-6 * np.diag(width)
     differences = (post(point + steps) - post(point - steps)) / 2e-6
-    np.testing.assert_allclose(post.gradient(point) * width, differences, rtol=1e-5, atol=1e-6 * abs(differences).max())
+    np.testing.assert_allclose(
+        post.gradient(point) * width, differences, rtol=1e-5, atol=1e-6 * abs(differences).max()
+    )
 
 
 @pytest.mark.parametrize("data", DATA)
@@ -119,7 +123,10 @@ def test_any_real_array_works(post):
     assert whole(np.array([100, -1])) == whole([100.0, -1.0]) > -np.inf
 
 
-@pytest.mark.parametrize("bad", [1.0, np.ones(8), np.ones((9, 4)), np.ones((2, 2, 9)), [], ["a"] * 9, np.ones(9, complex)])
+@pytest.mark.parametrize(
+    "bad",
+    [1.0, np.ones(8), np.ones((9, 4)), np.ones((2, 2, 9)), [], ["a"] * 9, np.ones(9, complex)],
+)
 def test_other_arrays_get_a_clear_error(post, bad):
     with pytest.raises(ValueError, match=r"shape \(9,\) or \(n, 9\), for H0|real numbers"):
         post(bad)
@@ -157,6 +164,9 @@ def test_unpickling_does_not_import_polars():
 
     table = pl.DataFrame({"z": [0.2, 0.9], "H": [75.0, 115.0], "sigma": [4.0, 9.0]})
     post = wde.Posterior(wde.LCDM(), [{"kind": "hz", "table": table}, "jla"])
-    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)([0.3, 70]), 'polars' in sys.modules)"
-    done = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(post), capture_output=True, check=True)
+    code = "import pickle, sys; post = pickle.load(sys.stdin.buffer)\n"
+    code += "print(post([0.3, 70]), 'polars' in sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps(post), capture_output=True, check=True
+    )
     assert done.stdout.decode().split() == [str(post([0.3, 70])), "False"]

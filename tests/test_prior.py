@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 import wde_rs as wde
+
 from tests.reference import PAPER_EDGES
 
 HORNDESKI_EDGES = [0.9, 0.8, 0.7, 0.6, 0.5, 0.4]
@@ -15,11 +15,29 @@ def prior_chi2(model, prior, w):
 @pytest.mark.parametrize(
     ("theory", "shape", "edges", "variance", "correlation"),
     [
-        ("quintessence", "exp", PAPER_EDGES, (0.03, 0.3, 6.5), lambda d: np.exp(-((d / 0.7) ** 1.8))),
+        (
+            "quintessence",
+            "exp",
+            PAPER_EDGES,
+            (0.03, 0.3, 6.5),
+            lambda d: np.exp(-((d / 0.7) ** 1.8)),
+        ),
         ("quintessence", "cpz", PAPER_EDGES, (0.03, 0.3, 6.5), lambda d: 1 / (1 + (d / 0.6) ** 2)),
-        ("horndeski", "exp", HORNDESKI_EDGES, (0.05, 0.8, 2), lambda d: np.exp(-((d / 0.3) ** 1.2))),
+        (
+            "horndeski",
+            "exp",
+            HORNDESKI_EDGES,
+            (0.05, 0.8, 2),
+            lambda d: np.exp(-((d / 0.3) ** 1.2)),
+        ),
         ("horndeski", "cpz", HORNDESKI_EDGES, (0.05, 0.8, 2), lambda d: 1 / (1 + (d / 0.2) ** 2)),
-        ("brans-dicke", "exp", HORNDESKI_EDGES, (0.05, 0.8, 1.8), lambda d: np.exp(-((d / 0.3) ** 1.3))),
+        (
+            "brans-dicke",
+            "exp",
+            HORNDESKI_EDGES,
+            (0.05, 0.8, 1.8),
+            lambda d: np.exp(-((d / 0.3) ** 1.3)),
+        ),
     ],
 )
 def test_the_papers_grids_give_its_equations(theory, shape, edges, variance, correlation):

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-
 import wde_rs as wde
 from wde_rs.settings import checked
 
@@ -29,9 +28,13 @@ def test_chi2_and_background(shared):
                 tolerance = {"sn": 0.02, "bao": 0.02 + 0.002 * expected, "spectra": 0.3}
                 assert chi2 == pytest.approx(expected, abs=tolerance[post.data[0].kind]), name
         for name, expected in case.get("derived", {}).items():
-            assert post.derived(**point)[name] == pytest.approx(expected, rel=2e-5 if name == "rdrag" else 1e-5)
+            assert post.derived(**point)[name] == pytest.approx(
+                expected, rel=2e-5 if name == "rdrag" else 1e-5
+            )
         if "z" in case:
-            np.testing.assert_allclose(post.predict("DM", case["z"], **point), case["D_M"], rtol=1e-5)
+            np.testing.assert_allclose(
+                post.predict("DM", case["z"], **point), case["D_M"], rtol=1e-5
+            )
             np.testing.assert_allclose(post.predict("H", case["z"], **point), case["H"], rtol=1e-5)
 
 
@@ -58,13 +61,28 @@ def test_posteriors(shared, method):
     ("model", "data", "statistic", "published"),
     [
         # arXiv:1807.06209
-        (wde.LCDM(), ["planck2018"], np.mean, {"H0": (67.27, 0.6), "ombh2": (0.02236, 0.00015), "omch2": (0.1202, 0.0014)}),
+        (
+            wde.LCDM(),
+            ["planck2018"],
+            np.mean,
+            {"H0": (67.27, 0.6), "ombh2": (0.02236, 0.00015), "omch2": (0.1202, 0.0014)},
+        ),
         # arXiv:2503.14738
         (wde.LCDM(), ["desi-dr2"], np.mean, {"omegam": (0.2975, 0.0086), "hrd": (101.54, 0.73)}),
         (wde.LCDM(), ["desi-dr2", "bbn"], np.mean, {"H0": (68.51, 0.58)}),
-        (wde.W0WA(), ["desi-dr2", "cmb-early"], np.mean, {"w0": (-0.43, 0.22), "wa": (-1.72, 0.64)}),
+        (
+            wde.W0WA(),
+            ["desi-dr2", "cmb-early"],
+            np.mean,
+            {"w0": (-0.43, 0.22), "wa": (-1.72, 0.64)},
+        ),
         # arXiv:2511.07517
-        (wde.W0WA(), ["desi-dr2", "des-dovekie"], np.median, {"w0": (-0.843, 0.07), "wa": (-0.53, 0.44)}),
+        (
+            wde.W0WA(),
+            ["desi-dr2", "des-dovekie"],
+            np.median,
+            {"w0": (-0.843, 0.07), "wa": (-0.53, 0.44)},
+        ),
     ],
 )
 def test_published_parameters(model, data, statistic, published):

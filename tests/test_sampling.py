@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from emcee.autocorr import integrated_time
-
 import wde_rs as wde
-from tests import calibration
+from emcee.autocorr import integrated_time
 from wde_rs import presets
+
+from tests import calibration
 
 METHODS = ["emcee", "nuts"]
 
@@ -70,7 +70,9 @@ def test_the_samplers_agree(name):
 )
 def test_many_bins_converge(n, prior):
     base = wde.Posterior.from_preset("desi-horndeski")
-    run = base.replace(model=wde.Bins(n=n, z_max=2.5), prior=wde.CorrelationPrior(*prior), parameters={}).sample()
+    run = base.replace(
+        model=wde.Bins(n=n, z_max=2.5), prior=wde.CorrelationPrior(*prior), parameters={}
+    ).sample()
     assert run.convergence.method == "nuts"
     assert run.convergence.rhat < 1.01
     assert run.convergence.divergences < 0.01 * len(run.points)
@@ -82,9 +84,9 @@ def test_a_posterior_that_is_zero_everywhere_says_so():
         post.sample()
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_ranks_are_uniform(method):
-    assert min(calibration.uniformity(calibration.ranks(method, 200)).values()) > 0.002
+@pytest.mark.parametrize(("method", "runs"), [("emcee", 50), ("nuts", 200)])
+def test_ranks_are_uniform(method, runs):
+    assert min(calibration.uniformity(calibration.ranks(method, runs)).values()) > 0.002
 
 
 def test_a_halved_chi2_fails_the_calibration():

@@ -1,5 +1,4 @@
 import pytest
-
 import wde_rs as wde
 from wde_rs import presets, settings
 

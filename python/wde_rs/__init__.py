@@ -1,16 +1,19 @@
 """Reconstruct the dark-energy equation of state w(z) without assuming its form.
 
-    import wde_rs as wde
+import wde_rs as wde
 
-    post = wde.Posterior(wde.Bins(n=6, z_max=2.5), ["pantheon-plus", "desi-dr2", "cmb-early"])
-    print(post.sample(seed=1))
+post = wde.Posterior(wde.Bins(n=6, z_max=2.5), ["pantheon-plus", "desi-dr2", "cmb-early"])
+print(post.sample(seed=1))
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._core import VERSION as __version__  # noqa: N811
-from ._core import get_threads, set_threads
+from ._core import VERSION
+from ._core import get_threads as get_threads
+from ._core import set_threads as set_threads
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from .comparison import compare as compare

@@ -11,7 +11,7 @@ def floats(values: ArrayLike, what: str) -> Array:
     array = np.asarray(values)
     if array.dtype.kind not in "fiu":
         raise ValueError(f"{what} must be real numbers, not {array.dtype}")
-    return np.require(array, np.float64, "CA")
+    return np.require(array, np.float64, ("C", "A"))
 
 
 def rows(values: ArrayLike, names: list[str]) -> Array:

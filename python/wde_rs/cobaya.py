@@ -24,9 +24,9 @@ class BinnedCAMB(CAMB):  # type: ignore[misc]
 
     def initialize(self) -> None:
         self._model = checked({"data": [], "model": _bins(self.bins)}).model
-        self.extra_args = dict(self.extra_args or {}) | {"dark_energy_model": "ppf"}
         super().initialize()
-        self._transfer_requires = [*self._transfer_requires, *self._model.names]
+        self.extra_args["dark_energy_model"] = "ppf"
+        self._transfer_requires.extend(self._model.names)
 
     def set(self, params_values_dict: dict[str, Any], state: dict[str, Any]) -> Any:
         values = {name: self.provider.get_param(name) for name in self._model.names}

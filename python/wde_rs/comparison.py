@@ -45,7 +45,9 @@ class Comparison:
     def plot(self, path: figures.Destination = None) -> Figure:
         """Every variant's band of w(z). Saved to any `path`."""
         z = max((bands.redshifts(run.posterior) for run in self.runs.values()), key=np.max)
-        return figures.overlay({k: bands.band(r.posterior, r.points, "w", z) for k, r in self.runs.items()}, path)
+        return figures.overlay(
+            {k: bands.band(r.posterior, r.points, "w", z) for k, r in self.runs.items()}, path
+        )
 
     def _cells(self, row: dict[str, Any], sign: str) -> list[str]:
         values = [f"{row['omegam']:.3f} {sign} {row['omegam_std']:.3f}"]
@@ -54,24 +56,37 @@ class Comparison:
 
     def latex(self) -> str:
         heads = ["", r"$\Omega_\mathrm{m}$", *(f"$w({z:g})$" for z in REDSHIFTS), r"$\Delta\chi^2$"]
-        lines = [rf"\begin{{tabular}}{{l{'c' * (len(heads) - 1)}}}", r"\hline", " & ".join(heads) + r" \\", r"\hline"]
+        lines = [
+            rf"\begin{{tabular}}{{l{'c' * (len(heads) - 1)}}}",
+            r"\hline",
+            " & ".join(heads) + r" \\",
+            r"\hline",
+        ]
         for row in self.table.iter_rows(named=True):
             cells = (f"${cell}$" for cell in self._cells(row, r"\pm"))
-            lines.append(" & ".join([row["variant"].translate(str.maketrans(_LATEX)), *cells]) + r" \\")
+            lines.append(
+                " & ".join([row["variant"].translate(str.maketrans(_LATEX)), *cells]) + r" \\"
+            )
         return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
 
     def __str__(self) -> str:
         rows = [["", "Ω_m", *(f"w({z:g})" for z in REDSHIFTS), "Δχ²"]]
-        rows += [[row["variant"], *self._cells(row, "±")] for row in self.table.iter_rows(named=True)]
+        rows += [
+            [row["variant"], *self._cells(row, "±")] for row in self.table.iter_rows(named=True)
+        ]
         width = max(len(row[0]) for row in rows)
-        return "\n".join(row[0].ljust(width) + "".join(f"{cell:>16}" for cell in row[1:]) for row in rows)
+        return "\n".join(
+            row[0].ljust(width) + "".join(f"{cell:>16}" for cell in row[1:]) for row in rows
+        )
 
 
 def _row(name: str, run: Run) -> dict[str, Any]:
     posterior, omegam = run.posterior, run.posterior.observe([Observable("omegam")], run.points)
     w = bands.curves(posterior, run.points, "w", np.array(REDSHIFTS))
     row: dict[str, Any] = {"variant": name}
-    for key, values in zip(("omegam", *(f"w({z:g})" for z in REDSHIFTS)), np.hstack([omegam, w]).T, strict=True):
+    for key, values in zip(
+        ("omegam", *(f"w({z:g})" for z in REDSHIFTS)), np.hstack([omegam, w]).T, strict=True
+    ):
         row |= {key: values.mean(), f"{key}_std": values.std()}
     try:
         return row | {"delta_chi2": against_lcdm(posterior)[-1]}
@@ -82,7 +97,8 @@ def _row(name: str, run: Run) -> dict[str, Any]:
 def _with_prior(base: Posterior, name: str) -> Posterior:
     if name == "none":
         return base.replace(prior=None)
-    prior, parameters = CorrelationPrior(*name.split(":", 1)), base.settings.parameters
+    theory, _, shape = name.partition(":")
+    prior, parameters = CorrelationPrior(theory, shape or "exp"), base.settings.parameters
     if prior.theory == "quintessence":  # which brings its own range for w
         parameters = {k: v for k, v in parameters.items() if k not in ("w", *base.model.names)}
     return base.replace(prior=prior, parameters=parameters)
@@ -92,16 +108,35 @@ def _with_bins(base: Posterior, join: str | None = None, n: int | None = None) -
     if not isinstance(model := base.model, Bins):
         raise ValueError("only a model of bins has joins and a number of bins to vary")
     if n is not None:
-        return base.replace(model=Bins(None, model.join, None, model.sharpness, None, n, 1 / model.lower_edges[-1] - 1))
-    return base if join == model.join else base.replace(model=msgspec.structs.replace(model, join=join, length=None, sharpness=None))
+        return base.replace(
+            model=Bins(
+                None, model.join, None, model.sharpness, None, n, 1 / model.lower_edges[-1] - 1
+            )
+        )
+    return (
+        base
+        if join == model.join
+        else base.replace(
+            model=msgspec.structs.replace(model, join=join, length=None, sharpness=None)
+        )
+    )
 
 
 def _with_data(base: Posterior, without: str, *others: str) -> Posterior:
-    kept = [e for e, s in zip(base.settings.data, base.data, strict=True) if without not in (s.name, s.kind)]
-    unused = Posterior.from_settings(msgspec.structs.replace(base.settings, data=[*others, *kept], parameters={}))
+    kept = [
+        e
+        for e, s in zip(base.settings.data, base.data, strict=True)
+        if without not in (s.name, s.kind)
+    ]
+    unused = Posterior.from_settings(
+        msgspec.structs.replace(base.settings, data=[*others, *kept], parameters={})
+    )
     # Ranges of parameters that only the dropped set needed go with it.
     known = {"w", "omk", "H0", "ombh2", "omch2", *unused.names}
-    return base.replace(data=[*others, *kept], parameters={k: v for k, v in base.settings.parameters.items() if k in known})
+    return base.replace(
+        data=[*others, *kept],
+        parameters={k: v for k, v in base.settings.parameters.items() if k in known},
+    )
 
 
 def compare(
@@ -122,7 +157,9 @@ def compare(
     """
     if sum(map(bool, (priors, joins, bins, supernovae, drop))) != 1:
         raise ValueError("vary exactly one of priors, joins, bins, supernovae and drop")
-    variants = {"no prior" if name == "none" else name: _with_prior(base, name) for name in priors or ()}
+    variants = {
+        "no prior" if name == "none" else name: _with_prior(base, name) for name in priors or ()
+    }
     variants |= {join: _with_bins(base, join=join) for join in joins or ()}
     variants |= {f"{n} bins": _with_bins(base, n=n) for n in bins or ()}
     for name in supernovae or ():
@@ -130,14 +167,18 @@ def compare(
             raise ValueError(f"{name} is not a supernova sample")
         variants[name] = _with_data(base, "sn", name)
     if drop:
-        variants = {"all data": base} | {f"without {s.name}": _with_data(base, s.name) for s in base.data}
+        variants = {"all data": base} | {
+            f"without {s.name}": _with_data(base, s.name) for s in base.data
+        }
     target = None if folder is None else output_folder(folder, overwrite=overwrite)
 
     runs = {}
     for index, (name, variant) in enumerate(variants.items(), 1):
         own = target and target / "-".join([str(index), *re.findall(r"[A-Za-z0-9]+", name)])[:60]
         runs[name] = variant.sample(folder=own, overwrite=overwrite)
-    comparison = Comparison(runs, pl.DataFrame([_row(*item) for item in runs.items()], infer_schema_length=None))
+    comparison = Comparison(
+        runs, pl.DataFrame([_row(*item) for item in runs.items()], infer_schema_length=None)
+    )
     if target:
         with atomic(target / "compare.png") as scratch:
             comparison.plot(scratch)

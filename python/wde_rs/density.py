@@ -68,7 +68,9 @@ class Density:
         self.spectra = next((s.name for s in data if s.kind == "spectra"), None)
         self.exact = settings.cmb == "camb" and self.spectra is not None
         self.camb_failures = 0
-        entries = [_recordable(entry, dataset) for entry, dataset in zip(settings.data, data, strict=False)]
+        entries = [
+            _recordable(entry, dataset) for entry, dataset in zip(settings.data, data, strict=False)
+        ]
         self.settings = msgspec.structs.replace(settings, data=entries, model=self.model)
         if self.exact:
             data = [
@@ -78,7 +80,11 @@ class Density:
         self.core = _core.Posterior(self._description(data))
 
     def _description(self, data: list[DataSet]) -> bytes:
-        described = {"format": FORMAT, "model": self.model.description(), "prior": self.settings.prior}
+        described = {
+            "format": FORMAT,
+            "model": self.model.description(),
+            "prior": self.settings.prior,
+        }
         described |= {"parameters": self.parameters, "fixed": self.fixed, "data": data}
         return msgspec.json.encode(described)
 
@@ -153,7 +159,9 @@ class Density:
         chi2, failures = exact_chi2(self.spectra, self.camb_points(points), self.executor)
         self.camb_failures += len(failures)
         for reason in failures:
-            warnings.warn(CambWarning(f"CAMB failed, so a point was rejected: {reason}"), stacklevel=3)
+            warnings.warn(
+                CambWarning(f"CAMB failed, so a point was rejected: {reason}"), stacklevel=3
+            )
         return np.where(np.isnan(chi2), np.inf, chi2)
 
     def camb_points(self, points: Array) -> list[Point]:
@@ -212,7 +220,9 @@ class Density:
         """The point with these values, and the posterior whose fixed parameters agree with them."""
         if "w" in values:
             bins = [name for name in self.model.names if name != "wa"]
-            values = dict.fromkeys(bins, values["w"]) | {k: v for k, v in values.items() if k != "w"}
+            values = dict.fromkeys(bins, values["w"]) | {
+                k: v for k, v in values.items() if k != "w"
+            }
         fixed = {"omk": 0.0} | self.fixed
         for name in values.keys() - {*self.names, *fixed}:
             raise parameters.misplaced(name, [*self.names, *self.fixed])
@@ -226,7 +236,9 @@ class Density:
 def _recordable(entry: Any, dataset: DataSet) -> Any:
     """An entry of `data` as a settings file can hold it, or else the data set that it gave."""
     values = entry.values() if isinstance(entry, Mapping) else [entry]
-    if any(isinstance(value, DataSet) or hasattr(value, "shape") and value.shape for value in values):
+    if any(
+        isinstance(value, DataSet) or (hasattr(value, "shape") and value.shape) for value in values
+    ):
         return dataset
     try:
         return plain(datasets.anchored(entry, Path.cwd()))

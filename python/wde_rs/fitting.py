@@ -74,4 +74,4 @@ def profile(density: Density, name: str, values: ArrayLike) -> Array:
             point, least = min((emulated.core.fit(s, [held]) for s in starts), key=lambda f: f[1])
             last = point if np.isfinite(least) else last
             chi2[index] = -2 * emulated(point)
-    return chi2.reshape(at.shape) - min(-2 * emulated(best), chi2.min(initial=np.inf))
+    return chi2.reshape(at.shape) - float(min(-2 * emulated(best), chi2.min(initial=np.inf)))

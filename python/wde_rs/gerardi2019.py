@@ -57,7 +57,10 @@ _FIGURES = {
 
 def _joins(path: Path) -> None:
     """Figure 1: the three ways to join the same made-up bins."""
-    edges, values = np.array([0.85, 0.7, 0.55, 0.4, 0.25, 0.1]), [-0.95, -0.8, -0.9, -0.6, -0.7, -0.5]
+    edges, values = (
+        np.array([0.85, 0.7, 0.55, 0.4, 0.25, 0.1]),
+        [-0.95, -0.8, -0.9, -0.6, -0.7, -0.5],
+    )
     a = np.linspace(0.02, 1, 1000)
     joins = {"Step": Bins(edges.tolist(), "step"), "Smoothed step": Bins(edges.tolist())}
     joins["Gaussian process"] = Bins(edges.tolist(), "gp", 0.6)
@@ -83,10 +86,15 @@ def reproduce(folder: Path) -> str:
     """Write the figures and `tables.md` into `folder`, and return the tables."""
     names = dict.fromkeys(name for figure in _FIGURES.values() for name in figure.values())
     runs = {name: Posterior.from_preset(name).sample(method="nuts", ess=ESS) for name in names}
-    curves = {name: bands.band(r.posterior, r.points, "w", bands.redshifts(r.posterior)) for name, r in runs.items()}
+    curves = {
+        name: bands.band(r.posterior, r.points, "w", bands.redshifts(r.posterior))
+        for name, r in runs.items()
+    }
     _joins(folder / "figure1.png")
     for number, shown in _FIGURES.items():
-        figures.overlay({label: curves[name] for label, name in shown.items()}, folder / f"figure{number}.png")
+        figures.overlay(
+            {label: curves[name] for label, name in shown.items()}, folder / f"figure{number}.png"
+        )
     tables = "\n\n".join(_table(title, printed, runs) for title, printed in _PRINTED.items())
     write_text(folder / "tables.md", tables + "\n")
     return tables

@@ -60,7 +60,7 @@ class Parameter(msgspec.Struct, frozen=True):
     def start(self) -> float:
         """A plausible value within the range."""
         guess = self.normal[0] if self.normal else _default(self.name).start
-        return min(max(guess, self.range[0]), self.range[1])
+        return float(min(max(guess, self.range[0]), self.range[1]))
 
 
 class _Normal(msgspec.Struct, forbid_unknown_fields=True):

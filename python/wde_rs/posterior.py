@@ -48,7 +48,10 @@ class Posterior(Density):
             raise ValueError('mock spectra come from the emulator: use cmb = "emulator"')
         density, point = self._named(truth)
         drawn = msgspec.json.decode(density.core.mock(point, seed), type=list[_Mock])
-        data = [msgspec.structs.replace(real, terms=mock.terms) for real, mock in zip(self.data, drawn, strict=True)]
+        data = [
+            msgspec.structs.replace(real, terms=mock.terms)
+            for real, mock in zip(self.data, drawn, strict=True)
+        ]
         return self.replace(data=data)
 
     def significance(self, mocks: int = 10_000, seed: int = 0) -> "Significance":

@@ -39,7 +39,10 @@ def write(run: Run, path: str | os.PathLike[str]) -> None:
     posterior, modes = run.posterior.emulated, run.modes
     fit = best_fit(posterior)
     best = np.array(list(fit.params.values()))
-    panels = {s.name: figures.residuals(s.name, s.kind, residuals(posterior, s, best)) for s in posterior.data}
+    panels = {
+        s.name: figures.residuals(s.name, s.kind, residuals(posterior, s, best))
+        for s in posterior.data
+    }
     analyses = {
         title: str(msgspec.convert(run.analyses[name], kind))
         for name, (title, kind) in _ANALYSES.items()

@@ -98,8 +98,8 @@ class Run:
             )
         if posterior.spectra and prior and prior.theory != "quintessence":
             notes.append(
-                f"Planck's spectra assume general relativity with PPF perturbations: {prior.theory} "
-                "gravity enters only through the expansion history."
+                f"Planck's spectra assume general relativity with PPF perturbations: "
+                f"{prior.theory} gravity enters only through the expansion history."
             )
         if self.outside:
             notes.append(f"{self.outside:.2%} of the samples are beyond the CMB emulator's limits.")
@@ -107,7 +107,9 @@ class Run:
             notes.append("These data do not measure H0: the H(z) band is for H0 = 70.")
         report = self.convergence
         if report.divergences:
-            notes.append(f"{report.divergences:,} of {len(self.points):,} NUTS trajectories diverged.")
+            notes.append(
+                f"{report.divergences:,} of {len(self.points):,} NUTS trajectories diverged."
+            )
         if report.camb_failures:
             notes.append(f"CAMB failed at {report.camb_failures:,} proposals, which were rejected.")
         return notes
@@ -173,7 +175,9 @@ class Run:
         if self._prior and self.modes and quantity != "H":
             behind = bands.band(*self._prior, quantity, z)
             spans = self.modes.prior_dominates if quantity == "w" else []
-            dominated = np.any([np.zeros(len(z)), *((low <= z) & (z <= high) for low, high in spans)], axis=0)
+            dominated = np.any(
+                [np.zeros(len(z)), *((low <= z) & (z <= high) for low, high in spans)], axis=0
+            )
         warning = None if self.converged else "Not converged"
         return figures.reconstruction(quantity, band, behind, dominated, warning, path)
 
@@ -212,7 +216,9 @@ class Run:
             if problems := Run(run.posterior.emulated, run.chain, run.convergence).problems:
                 raise ValueError(f"the evidence needs converged samples, but {problems[0]}")
         (ln_z, error), *others = (ln_evidence(run.posterior.emulated, run.points) for run in runs)
-        bayes = (ln_z - others[0][0], float(np.hypot(error, others[0][1]))) if others else (0.0, 0.0)
+        bayes = (
+            (ln_z - others[0][0], float(np.hypot(error, others[0][1]))) if others else (0.0, 0.0)
+        )
         result = Evidence(ln_z, error, *bayes)
         self._record("evidence", result)
         return result
@@ -229,7 +235,9 @@ class Run:
             store.clear(target)
         store.write_posterior(self.posterior, target)
         store.write_chain(self.posterior, self.chain, target)
-        table = pl.concat(self.band(q).select(pl.lit(q).alias("quantity"), pl.all()) for q in bands.QUANTITIES)
+        table = pl.concat(
+            self.band(q).select(pl.lit(q).alias("quantity"), pl.all()) for q in bands.QUANTITIES
+        )
         with atomic(target / "bands.csv") as scratch:
             table.write_csv(scratch)
         with atomic(target / "w.png") as scratch:
@@ -259,7 +267,9 @@ class Run:
         report = self.convergence
         lines = [f"{'parameter':<11}{'68%':<30}{'95%':<30}{'ESS':>7}"]
         for name, row in self._statistics.items():
-            lines.append(f"{name:<11}{limits.quoted(row):<30}{limits.quoted(row, 95):<30}{row['ess']:>7.0f}")
+            lines.append(
+                f"{name:<11}{limits.quoted(row):<30}{limits.quoted(row, 95):<30}{row['ess']:>7.0f}"
+            )
         lines.append(
             f"\n{report.method}: {report.walkers} chains of {report.steps:,} steps, with an "
             f"autocorrelation time of {report.tau:.1f} and split R̂ = {report.rhat:.3f}."

@@ -20,7 +20,9 @@ TRAININGS = (300, 300, 450, 600)  # the CAMB calls of each attempt
 CONFIRMATIONS = 60
 
 
-def sample(density: Density, path: str | os.PathLike[str] | None, resume: bool, overwrite: bool) -> Run:
+def sample(
+    density: Density, path: str | os.PathLike[str] | None, resume: bool, overwrite: bool
+) -> Run:
     """Sample to convergence, with checkpoints and then results in any folder at `path`."""
     folder = None if path is None else Path(path)
     if resume and (folder is None or overwrite):
@@ -34,8 +36,14 @@ def sample(density: Density, path: str | os.PathLike[str] | None, resume: bool, 
         density = density.replace(sampler=decided(density))
         if folder:
             # A run killed in its first moments has written no more than its settings.
-            begun = resume and all(f.match("*settings.toml") or f.match("*.json") for f in folder.glob("*"))
-            store.clear(output_folder(folder, overwrite=overwrite or (begun and not store.read_summary(folder))))
+            begun = resume and all(
+                f.match("*settings.toml") or f.match("*.json") for f in folder.glob("*")
+            )
+            store.clear(
+                output_folder(
+                    folder, overwrite=overwrite or (begun and not store.read_summary(folder))
+                )
+            )
 
     run = _converge(density, folder)
     if run.outside > MOST_OUTSIDE:
@@ -75,7 +83,7 @@ def _retrained(run: Run, folder: Path | None) -> Run:
             return run
     for calls in TRAININGS:
         print(
-            f"The CMB emulator does not hold for this posterior. Training one on {calls} CAMB calls.",
+            f"The CMB emulator does not hold here. Training one on {calls} CAMB calls.",
             file=sys.stderr,
         )
         run = again(training.retrained(run.posterior, run.points, calls))

@@ -60,7 +60,7 @@ class Sampler(_Section, frozen=True):
     method: str = "auto"
     seed: int | None = None
     ess: int = 1000
-    max_steps: int = 200_000
+    max_steps: int = 1_000_000
 
     def __post_init__(self) -> None:
         self._choose("method", "auto", "emcee", "nuts")
@@ -128,7 +128,9 @@ def _explained(message: str) -> ValueError:
     if misspelt := re.search(r"unknown field `(.*)`", problem):
         homes = [name for name in keys if misspelt[1] in keys[name]]
         if not homes:
-            return unknown(f"[{place}] key" if place else "key", misspelt[1], [*keys[place], "kind"])
+            return unknown(
+                f"[{place}] key" if place else "key", misspelt[1], [*keys[place], "kind"]
+            )
         if place in homes:
             return ValueError(f'{misspelt[1]} belongs to kind = "bins"')
         home = f"under [{homes[0]}]" if homes[0] else "at the top, before any [section]"
@@ -149,7 +151,7 @@ def read(path: str | os.PathLike[str]) -> Settings:
 
 
 _COMMENTS = {
-    "data": "`wde data list` shows the names. Own files: { kind = \"sn\", table = \"my.csv\" }.",
+    "data": '`wde data list` shows the names. Own files: { kind = "sn", table = "my.csv" }.',
     "cmb": 'Planck\'s spectra come from the "emulator" or, a million times slower, from "camb".',
     "model": "kind: lcdm, wcdm, w0wa or bins. Bins take edges (their lower ends in a), z_edges,\n"
     "or n and z_max; and a join: step, tanh (the default) or gp (with a length in a).",

@@ -12,7 +12,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 
 @contextmanager
 def figure(width: float = 6.4, height: float = 4.2) -> Iterator[Figure]:
-    """A journal-style figure, in inches, that leaves pyplot's state alone. Draw inside the block."""
+    """A journal-style figure, in inches, apart from pyplot's state. Draw inside the block."""
     with mpl.rc_context(
         {
             "font.family": "STIXGeneral",

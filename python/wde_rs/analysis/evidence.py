@@ -44,7 +44,9 @@ def _ln_integral(density: Density, samples: Array) -> tuple[float, float]:
         return np.exp(density.core.ln_posterior(mean + np.asarray(x) @ root.T)[0] - typical)
 
     rng = np.random.default_rng(0)
-    integrator = vegas.Integrator(vegas.AdaptiveMap(grid), ran_array_generator=rng.random, maxinc_axis=100)
+    integrator = vegas.Integrator(
+        vegas.AdaptiveMap(grid), ran_array_generator=rng.random, maxinc_axis=100
+    )
     evaluations = 5000 * (2 + len(mean))
     integrator(integrand, nitn=6, neval=evaluations, alpha=0.3)
     for effort in (1, 4, 16):

@@ -33,7 +33,11 @@ class Modes(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         spans = ", ".join(f"{low:.2f}–{high:.2f}" for low, high in self.prior_dominates)
-        where = "; first at z = {1:.2f} (68%: {0:.2f}–{2:.2f})".format(*self.crossing_z) if self.crossing_z else ""
+        where = (
+            "; first at z = {1:.2f} (68%: {0:.2f}–{2:.2f})".format(*self.crossing_z)
+            if self.crossing_z
+            else ""
+        )
         return (
             f"The data constrain {self.constrained} of {len(self.variance)} modes of w "
             f"({self.effective:.1f} effective). The prior dominates "

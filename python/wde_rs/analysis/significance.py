@@ -37,10 +37,14 @@ class Significance(msgspec.Struct, frozen=True):
     seed: int
 
     def __str__(self) -> str:
-        result = f"p = {self.p:.3g} ± {self.p_error:.2g}, or {self.sigma:.2f} ± {self.sigma_error:.2f}σ"
+        result = (
+            f"p = {self.p:.3g} ± {self.p_error:.2g}, or {self.sigma:.2f} ± {self.sigma_error:.2f}σ"
+        )
         if self.bound:
             result = f"p < {self.p:.2g}, or over {self.sigma:.2f}σ (95% confidence)"
-        wilks = "" if self.wilks_sigma is None else f" Wilks' theorem gives {self.wilks_sigma:.2f}σ."
+        wilks = (
+            "" if self.wilks_sigma is None else f" Wilks' theorem gives {self.wilks_sigma:.2f}σ."
+        )
         return (
             f"Δχ² = {self.delta_chi2:.2f} against ΛCDM. {self.exceeding:,} of {self.mocks:,} ΛCDM "
             f"mocks do as well: {result}.{wilks}"
@@ -52,7 +56,9 @@ def lcdm_of(density: Density) -> Density:
     dark = density.model.names
     if not set(dark) & set(density.names):
         raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
-    shared = {name: value for name, value in density.resolved.parameters.items() if name not in dark}
+    shared = {
+        name: value for name, value in density.resolved.parameters.items() if name not in dark
+    }
     return density.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
 
 
@@ -111,4 +117,6 @@ def significance(density: Density, mocks: int, seed: int) -> Significance:
     sigma, error = float(stats.norm.isf(p / 2)), float(np.sqrt(p * (1 - p) / mocks))
     wilks = _wilks(density, best, observed)
     sigma_error = error / (2 * float(stats.norm.pdf(sigma)))
-    return Significance(observed, mocks, exceeding, p, error, sigma, sigma_error, not exceeding, wilks, seed)
+    return Significance(
+        observed, mocks, exceeding, p, error, sigma, sigma_error, not exceeding, wilks, seed
+    )

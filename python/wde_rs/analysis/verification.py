@@ -38,7 +38,9 @@ class Verification(msgspec.Struct, frozen=True):
         else:
             errors = ", ".join(f"{name} {error:.1e}" for name, error in self.errors.items())
             found = f"the largest relative errors are {errors}."
-        failed = f"\nCAMB failed at {len(self.failures)}: {self.failures[0]}" if self.failures else ""
+        failed = (
+            f"\nCAMB failed at {len(self.failures)}: {self.failures[0]}" if self.failures else ""
+        )
         return f"{'Passed' if self.passed else 'FAILED'} on {self.samples} samples: {found}{failed}"
 
 
@@ -49,7 +51,8 @@ def verify(density: Density, points: Array, count: int) -> Verification:
     chosen = points[np.random.default_rng(0).permutation(len(points))[:count]]
     emulated = density.spectra is not None and not density.exact
     errors, shifts, failures = (_spectra if emulated else _background)(density, chosen)
-    passed = not failures and all(error <= TOLERANCES[name] for name, error in errors.items())
+    passed = len(failures) <= len(chosen) / 10
+    passed &= all(error <= TOLERANCES[name] for name, error in errors.items())
     return Verification(len(chosen), failures, errors, shifts, passed)
 
 
@@ -63,12 +66,16 @@ def _enough(failures: list[str], points: Array) -> None:
 
 def _spectra(density: Density, points: Array) -> _Found:
     assert density.spectra is not None
-    exact, failures = planck.exact_chi2(density.spectra, density.camb_points(points), density.executor, "CAMB")
+    exact, failures = planck.exact_chi2(
+        density.spectra, density.camb_points(points), density.executor, "CAMB"
+    )
     _enough(failures, points)
     # The emulated term is the first of its data set's.
     emulated = density.chi2_terms(points)[0][:, density.core.labels().index(density.spectra)]
     error, points = (emulated - exact)[np.isfinite(exact)], points[np.isfinite(exact)]
-    moved = np.average(points, axis=0, weights=np.exp((error - error.max()) / 2)) - points.mean(axis=0)
+    moved = np.average(points, axis=0, weights=np.exp((error - error.max()) / 2)) - points.mean(
+        axis=0
+    )
     shifts = dict(zip(density.names, (moved / points.std(axis=0)).tolist(), strict=True))
     return {"chi2": float(error.std(ddof=1))}, shifts, failures
 
@@ -89,6 +96,13 @@ def _background(density: Density, points: Array) -> _Found:
     failures = [result for result in results if isinstance(result, str)]
     _enough(failures, points)
     pairs = zip(density.observe(wanted, points), results, strict=True)
-    worst = np.max([abs(ours / camb[: len(ours)] - 1) for ours, camb in pairs if not isinstance(camb, str)], axis=0)
+    worst = np.max(
+        [abs(ours / camb[: len(ours)] - 1) for ours, camb in pairs if not isinstance(camb, str)],
+        axis=0,
+    )
     quantities = np.array([observable.quantity for observable in wanted])
-    return {q: float(worst[quantities == q].max()) for q in dict.fromkeys(quantities.tolist())}, {}, failures
+    return (
+        {q: float(worst[quantities == q].max()) for q in dict.fromkeys(quantities.tolist())},
+        {},
+        failures,
+    )

@@ -29,11 +29,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = parser.parse_args(arguments)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"wde: warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: print(
+                f"wde: warning: {message}", file=sys.stderr
+            )
             return args.run(args) or 0
     except (NotConvergedError, ValueError, OSError) as error:
         print(f"wde: {error}", file=sys.stderr)
         return 1 if isinstance(error, NotConvergedError) else 2
     except KeyboardInterrupt:
-        print("wde: interrupted. A run keeps its samples, and --resume continues it.", file=sys.stderr)
+        print(
+            "wde: interrupted. A run keeps its samples, and --resume continues it.", file=sys.stderr
+        )
         return 130

@@ -79,5 +79,7 @@ def posterior(args: argparse.Namespace) -> "Posterior":
         chosen = presets.preset(args.settings)
     sampler = plain(chosen.sampler)
     sampler |= plain({name: getattr(args, name, None) for name in chosen.sampler.__struct_fields__})
-    chosen = checked({name: getattr(chosen, name) for name in chosen.__struct_fields__} | {"sampler": sampler})
+    chosen = checked(
+        {name: getattr(chosen, name) for name in chosen.__struct_fields__} | {"sampler": sampler}
+    )
     return Posterior.from_settings(chosen, executor=args.executor)

@@ -43,7 +43,9 @@ def _run(args: argparse.Namespace) -> None:
     try:
         run = posterior.sample(folder=folder, resume=args.resume, overwrite=args.overwrite)
     except NotConvergedError as error:
-        print(f"{error.run}\n\nWhat was sampled is in {folder}; --resume --max-steps N continues it.")
+        print(
+            f"{error.run}\n\nWhat was sampled is in {folder}; --resume --max-steps N continues it."
+        )
         raise
     if args.triangle:
         run.triangle(path=folder / "triangle.png")
@@ -71,7 +73,9 @@ def _compare(args: argparse.Namespace) -> None:
     from ..comparison import compare
 
     folder = args.out or Path("runs", f"{Path(args.settings).stem}-compare")
-    varied = {name: getattr(args, name) for name in ("priors", "joins", "bins", "supernovae", "drop")}
+    varied = {
+        name: getattr(args, name) for name in ("priors", "joins", "bins", "supernovae", "drop")
+    }
     comparison = compare(options.posterior(args), folder=folder, overwrite=args.overwrite, **varied)
     print(f"{comparison}\n\nThe figure, the table and the runs are in {folder}.")
 

@@ -26,7 +26,10 @@ def w_table(model: Model, values: dict[str, float]) -> tuple[Array, Array]:
             around, offsets = edges + widths / 2, np.linspace(0, 6 * min(length, 0.01), 40)
         else:
             # Points crowd towards each edge from both sides, so that even a step is placed exactly.
-            around, offsets = edges, np.minimum(edges, widths)[:, None] * np.geomspace(1e-6, 0.5, 40)
+            around, offsets = (
+                edges,
+                np.minimum(edges, widths)[:, None] * np.geomspace(1e-6, 0.5, 40),
+            )
         a += [(around[:, None] + sign * offsets).ravel().clip(1e-9, 1) for sign in (-1, 1)]
     table = np.unique(np.concatenate(a))
     table = table[np.r_[np.diff(table) > 1e-13 * table[1:], True]]
@@ -56,9 +59,13 @@ def spectra(point: Point) -> Array | str:
 
     try:
         settings = _settings(point)
-        settings.InitPower.set_params(As=1e-10 * np.exp(point.values["logA"]), ns=point.values["ns"])
+        settings.InitPower.set_params(
+            As=1e-10 * np.exp(point.values["logA"]), ns=point.values["ns"]
+        )
         settings.set_for_lmax(LAST_MULTIPOLE, lens_potential_accuracy=1)
-        lensed = camb.get_results(settings).get_lensed_scalar_cls(LAST_MULTIPOLE, "muK", raw_cl=True)
+        lensed = camb.get_results(settings).get_lensed_scalar_cls(
+            LAST_MULTIPOLE, "muK", raw_cl=True
+        )
     except (camb.CAMBError, camb.CAMBValueError) as error:
         return str(error)
     return lensed.T[[0, 3, 1]] if np.isfinite(lensed).all() else "the spectra are not finite"
@@ -77,4 +84,6 @@ def background(task: tuple[Point, Array]) -> Array | str:
     # CAMB's own transverse distances are integrated only to 1e-4.
     radial = results.comoving_radial_distance(z, tol=1e-8)
     distances = radial * np.sinc(np.sqrt(complex(results.curv)) * radial / np.pi).real
-    return np.hstack([distances, results.hubble_parameter(z), derived["thetastar"], derived["rdrag"]])
+    return np.hstack(
+        [distances, results.hubble_parameter(z), derived["thetastar"], derived["rdrag"]]
+    )

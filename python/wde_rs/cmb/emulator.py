@@ -1,8 +1,8 @@
 """A polynomial emulator of Planck's bandpowers, folded with the likelihood.
 
-At fixed θ*, the spectra over A_s e^(−2τ) barely depend on dark energy, and only through a few smooth
-moments of its share of the density. Being linear in its terms, the fit turns χ² into a small
-quadratic form.
+At fixed θ*, the spectra over A_s e^(−2τ) barely depend on dark energy, and only through a few
+smooth moments of its share of the density. Being linear in its terms, the fit turns χ² into a
+small quadratic form.
 """
 
 from itertools import combinations_with_replacement, product
@@ -22,6 +22,7 @@ INPUTS = [*map(Observable, _COSMOLOGY), *_WINDOWS, Observable("sharestar")]
 
 _LEAST_SHARE = 2e-5  # a combination of the shares that varies less than this gets no term
 _LEAST_RESPONSE = 1e-3  # in σ: a combination of the bandpowers that moves less is dropped
+_MARGIN = 0.25  # in standard deviations of the training points
 _PULL_WIDTH = 10  # bandpowers
 
 
@@ -42,8 +43,11 @@ def _polynomial(inputs: Array) -> Emulator:
     floor = np.where(np.arange(len(spread)) < n, 1e-9, _LEAST_SHARE)
     transform = directions / np.maximum(spread, floor)[:, None]
     variables = centred @ transform.T
-    # What did not vary in training may not vary in use.
-    limits = np.c_[np.minimum(variables.min(axis=0), -1), np.maximum(variables.max(axis=0), 1)]
+    # Each variable is held to its span in training, so what did not vary there may not in use.
+    limits = np.c_[
+        np.minimum(variables.min(axis=0) - _MARGIN, -1),
+        np.maximum(variables.max(axis=0) + _MARGIN, 1),
+    ]
 
     active = np.flatnonzero(spread > floor).tolist()
     cosmology, shares = [i for i in active if i < n], [i for i in active if i >= n]
@@ -52,7 +56,13 @@ def _polynomial(inputs: Array) -> Emulator:
     monomials += combinations_with_replacement(shares[:4], 2)
     monomials += product(cosmology, shares[:3])
     monomials += [(_TAU,) * 3] if _TAU in active else []
-    return Emulator(INPUTS, inputs.mean(axis=0).tolist(), transform.tolist(), limits.tolist(), [*map(list, monomials)])
+    return Emulator(
+        INPUTS,
+        inputs.mean(axis=0).tolist(),
+        transform.tolist(),
+        limits.tolist(),
+        [*map(list, monomials)],
+    )
 
 
 def fit(planck: Planck, inputs: Array, spectra: Array) -> Spectra:
@@ -67,14 +77,22 @@ def fit(planck: Planck, inputs: Array, spectra: Array) -> Spectra:
     directions = directions[response > _LEAST_RESPONSE * np.sqrt(len(design))]
     target = directions @ planck.target
     constant = float(planck.target @ planck.target - target @ target)
-    return Spectra(emulator, (directions @ coefficients.T).tolist(), target.tolist(), constant, _pulls(planck, directions))
+    return Spectra(
+        emulator,
+        (directions @ coefficients.T).tolist(),
+        target.tolist(),
+        constant,
+        _pulls(planck, directions),
+    )
 
 
 def _pulls(planck: Planck, directions: Array) -> Pulls:
     weights = planck.binning.reshape(len(planck.target), 3, -1)
     spectrum, ell = weights.sum(axis=2).argmax(axis=1), weights.sum(axis=1).argmax(axis=1)
     own = (np.flatnonzero(spectrum == k) for k in range(3))
-    groups = [g for bins in own if len(bins) for g in np.array_split(bins, len(bins) // _PULL_WIDTH)]
+    groups = [
+        g for bins in own if len(bins) for g in np.array_split(bins, len(bins) // _PULL_WIDTH)
+    ]
     wide = np.array([np.isin(np.arange(len(ell)), group) / np.sqrt(len(group)) for group in groups])
     names = [("TT", "TE", "EE")[spectrum[group[0]]] for group in groups]
     centres = [float(ell[group].mean()) for group in groups]

@@ -52,11 +52,17 @@ def _stand_in() -> DataSet:
 def clouds() -> list[training.Cloud]:
     found = []
     for name, changes, calls in _MIX:
-        settings = msgspec.structs.replace(preset(name), sampler=Sampler("nuts", 1, 2000), **changes)
+        settings = msgspec.structs.replace(
+            preset(name), sampler=Sampler("nuts", 1, 2000), **changes
+        )
         data = [_stand_in() if entry in planck.RELEASES else entry for entry in settings.data]
         density = Density.from_settings(msgspec.structs.replace(settings, data=data))
         chain, _ = converge(density)
-        found.append(training.Cloud(density, chain[..., : len(density.names)].reshape(-1, len(density.names)), calls))
+        found.append(
+            training.Cloud(
+                density, chain[..., : len(density.names)].reshape(-1, len(density.names)), calls
+            )
+        )
     return found
 
 

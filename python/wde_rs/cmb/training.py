@@ -66,10 +66,14 @@ def train(clouds: list[Cloud], names: list[str]) -> list[Spectra]:
 
 
 def with_emulator(density: Density, term: Spectra) -> Density:
-    return density.with_data([
-        msgspec.structs.replace(s, terms=[term, *s.terms[1:]]) if s.name == density.spectra else s
-        for s in density.data
-    ])
+    return density.with_data(
+        [
+            msgspec.structs.replace(s, terms=[term, *s.terms[1:]])
+            if s.name == density.spectra
+            else s
+            for s in density.data
+        ]
+    )
 
 
 def retrained(density: Density, samples: Array, calls: int) -> Density:
@@ -81,5 +85,7 @@ def retrained(density: Density, samples: Array, calls: int) -> Density:
 def cache_file(density: Density) -> Path:
     """Where the emulator for this posterior is kept, whichever it now has."""
     data = [[s.name, *(t for t in s.terms if not isinstance(t, Spectra))] for s in density.data]
-    key = _key(VERSION, density.model, density.settings.prior, density.parameters, density.fixed, data)
+    key = _key(
+        VERSION, density.model, density.settings.prior, density.parameters, density.fixed, data
+    )
     return cache_folder("emulators") / f"{key}.json"

@@ -82,7 +82,9 @@ def hz(entry: Hz) -> Gaussian:
     """H(z), in the table's order."""
     columns = _columns(entry, _HZ)
     if not columns.table.header and not entry.columns and len(columns.table.cells) == 3:
-        columns = Columns(columns.table, _HZ, {"z": 1, "H": 2, "error": 3})
+        in_order = Columns(columns.table, _HZ, {"z": 1, "H": 2, "error": 3})
+        if np.median(in_order.positive("error") / in_order.positive("H")) < 1:
+            columns = in_order
     z, H = columns.redshifts(zero=True), columns.positive("H")
     covariance = _covariance(entry, columns)
     if entry.systematics is not None:

@@ -54,7 +54,11 @@ def _table(data: Measurements, fit: Reconstruction, forecasts: list[Reconstructi
     bands, model1 = fit.bands(), fit.compare("model1", np.linspace(1.6, 2, 9))
     paper, default = (reconstruct(binned, FIXED, rule=rule).M for rule in ("paper", "default"))
     rows += [
-        ("M for the binned data", "not given", f"{fit.M} (the paper's rule gives {paper}, our default {default})"),
+        (
+            "M for the binned data",
+            "not given",
+            f"{fit.M} (the paper's rule gives {paper}, our default {default})",
+        ),
         ("w can be trusted up to z", "about 1.5", f"{bands.z[bands.near_pole][0]:.1f}"),
         (
             "Deviation from ΛCDM, 1.6 < z < 2",

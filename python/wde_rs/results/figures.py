@@ -65,12 +65,30 @@ def reconstruction(
                 axes.plot(prior["z"], prior[end], color="0.5", lw=0.6, zorder=3.5)
         if dominated is not None and dominated.any():
             axes.fill_between(
-                band["z"], 0, 1, where=dominated.tolist(), transform=axes.get_xaxis_transform(),
-                facecolor="none", edgecolor="0.6", hatch="///", hatch_linewidth=0.4, lw=0,
-                label="Prior dominates", zorder=3.2,
+                band["z"],
+                0,
+                1,
+                where=dominated.tolist(),
+                transform=axes.get_xaxis_transform(),
+                facecolor="none",
+                edgecolor="0.6",
+                hatch="///",
+                hatch_linewidth=0.4,
+                lw=0,
+                label="Prior dominates",
+                zorder=3.2,
             )
         if warning:
-            axes.text(0.5, 0.9, warning, color=style.COLOURS[1], ha="center", transform=axes.transAxes, weight="bold", zorder=5)
+            axes.text(
+                0.5,
+                0.9,
+                warning,
+                color=style.COLOURS[1],
+                ha="center",
+                transform=axes.transAxes,
+                weight="bold",
+                zorder=5,
+            )
     return figure
 
 
@@ -80,7 +98,14 @@ def overlay(bands: dict[str, Band], path: Destination, quantity: str = "w") -> F
         for index, (name, band) in enumerate(bands.items()):
             colour = style.COLOURS[index % len(style.COLOURS)]
             # A legend drops labels that start with an underscore.
-            axes.plot(band["z"], band["median"], color=colour, lw=1.6, label=" " + style.plain(name), zorder=3)
+            axes.plot(
+                band["z"],
+                band["median"],
+                color=colour,
+                lw=1.6,
+                label=" " + style.plain(name),
+                zorder=3,
+            )
             _fill(axes, band, 68, color=to_rgba(colour, 0.45 / max(2, len(bands))))
             for end in ("lo95", "hi95"):
                 axes.plot(band["z"], band[end], color=colour, lw=0.8, ls=":")
@@ -111,14 +136,24 @@ def residuals(name: str, kind: str, points: list[Any]) -> Figure:
         for index, series in enumerate(dict.fromkeys(p.series for p in placed)):
             _, at, values, errors = zip(*(p for p in placed if p.series == series), strict=True)
             colour = style.COLOURS[index % len(style.COLOURS)]
-            panels[0].errorbar(at, values, errors, fmt="o", ms=3.5, lw=1, color=colour, label=style.plain(series))
+            panels[0].errorbar(
+                at, values, errors, fmt="o", ms=3.5, lw=1, color=colour, label=style.plain(series)
+            )
         if placed:
             panels[0].set_xlabel(r"Multipole $\ell$" if kind == "spectra" else "Redshift $z$")
         if len({p.series for p in placed}) > 1:
             figure.legend(loc="outside right upper")
         if alone:
             names, _, values, errors = zip(*alone, strict=True)
-            panels[-1].errorbar([*map(style.plain, names)], values, errors, fmt="o", ms=3.5, lw=1, color=style.COLOURS[0])
+            panels[-1].errorbar(
+                [*map(style.plain, names)],
+                values,
+                errors,
+                fmt="o",
+                ms=3.5,
+                lw=1,
+                color=style.COLOURS[0],
+            )
             panels[-1].set_xlim(-0.6, len(alone) - 0.4)
             panels[-1].tick_params("x", labelsize=9)
         for panel in panels:
@@ -132,7 +167,9 @@ def modes(z: list[float], shapes: list[list[float]], variance: list[float]) -> F
     """The best measured principal components of w, each scaled to a peak of 1."""
     with style.figure(6.4, 3.2) as figure:
         axes = figure.add_subplot(xlabel="Redshift $z$", ylabel="Mode of $w$", xlim=(z[0], z[-1]))
-        for shape, share, colour in zip(np.array(shapes), variance, style.COLOURS[:4], strict=False):
+        for shape, share, colour in zip(
+            np.array(shapes), variance, style.COLOURS[:4], strict=False
+        ):
             label = rf"$\sigma/\sigma_\mathrm{{prior}}$ = {share**0.5:.2g}"
             axes.plot(z, shape / abs(shape).max(), color=colour, label=label)
         figure.legend(loc="outside right upper")

@@ -14,7 +14,12 @@ from ..files import atomic
 from ..likelihoods import DataSet, Spectra
 from ..parameters import label
 
-SETTINGS, POSTERIOR, CHECKPOINT, SUMMARY = "settings.toml", "posterior.json", "checkpoint.npz", "summary.json"
+SETTINGS, POSTERIOR, CHECKPOINT, SUMMARY = (
+    "settings.toml",
+    "posterior.json",
+    "checkpoint.npz",
+    "summary.json",
+)
 # What a run writes besides. The summary leads, so that it never outlives what it describes.
 _RESULTS = (SUMMARY, CHECKPOINT, "chain.txt", "chain.paramnames", "chain.ranges", "bands.csv")
 _FIGURES = ("w.png", "triangle.png", "report.html")
@@ -66,7 +71,7 @@ def read_posterior(kind: type[Kind], folder: Path) -> Kind:
 
 
 def continued(density: Kind, folder: Path) -> Kind:
-    """The posterior that `folder` was sampling, if it is `density`. Only the step limit may move."""
+    """The posterior that `folder` was sampling, if it is `density` but for the step limit."""
     saved = read_posterior(type(density), folder)
     asked, then = density.settings.sampler, saved.settings.sampler
     sampler = msgspec.structs.replace(

@@ -35,7 +35,10 @@ def residuals(density: Density, dataset: DataSet, point: Array) -> list[Residual
         else:
             mean, sigma = _moments(term)
             pulls = (mean - density.observe(term.observables, point)) / sigma
-            found += [Residual(o.quantity, o.z or None, pull) for o, pull in zip(term.observables, pulls, strict=True)]
+            found += [
+                Residual(o.quantity, o.z or None, pull)
+                for o, pull in zip(term.observables, pulls, strict=True)
+            ]
     return found
 
 
@@ -71,6 +74,9 @@ def _supernovae(density: Density, term: Supernovae, point: Array) -> Iterator[Re
 def _spectra(density: Density, term: Spectra, point: Array) -> Iterator[Residual]:
     if (pulls := term.pulls) is not None:
         calibration = density.observe([Observable("A_planck")], point)
-        f = terms(term.emulator, density.observe(term.emulator.inputs, point[None]))[0] / calibration**2
+        f = (
+            terms(term.emulator, density.observe(term.emulator.inputs, point[None]))[0]
+            / calibration**2
+        )
         values = pulls.measured - np.array(pulls.response) @ (np.array(term.root) @ f)
         yield from map(Residual, pulls.spectrum, pulls.ell, values)

@@ -43,21 +43,29 @@ def _start(density: Density, trace: Trace | None) -> tuple[Trace, Iterator[Step]
             trace = Trace([], first, next_check=150 * len(density.names))
         return trace, ensemble.steps(density, trace.last)
     # Resumed chains warm up again, on random numbers of their own.
-    steps = nuts.steps(density, best_point(density), sampler.seed + (trace.steps << 32 if trace else 0))
+    steps = nuts.steps(
+        density, best_point(density), sampler.seed + (trace.steps << 32 if trace else 0)
+    )
     if trace is None:
         first = next(steps)
-        return Trace([], first, next_check=max(200, sampler.ess // 3)), itertools.chain([first], steps)
+        return Trace([], first, next_check=max(200, sampler.ess // 3)), itertools.chain(
+            [first], steps
+        )
     return trace, steps
 
 
 def converge(density: Density, checkpoint: Path | None = None) -> tuple[Array, Convergence]:
     """Sample a posterior whose sampler is `decided`, continuing from any `checkpoint`."""
     sampler = density.settings.sampler
-    trace, steps = _start(density, Trace.load(checkpoint) if checkpoint and checkpoint.exists() else None)
+    trace, steps = _start(
+        density, Trace.load(checkpoint) if checkpoint and checkpoint.exists() else None
+    )
     enough = max(1000, 8 * sampler.ess / len(trace.last.walkers))
     most_kept = enough if sampler.method == "emcee" else math.inf
     due = time.monotonic() + CHECKPOINT_SECONDS
-    bar = tqdm(desc=sampler.method, total=trace.next_check, initial=trace.steps, leave=False, disable=None)
+    bar = tqdm(
+        desc=sampler.method, total=trace.next_check, initial=trace.steps, leave=False, disable=None
+    )
     try:
         while True:
             if trace.steps >= min(trace.next_check, sampler.max_steps):

@@ -59,14 +59,23 @@ def _split_rhat(chain: Array) -> float:
     if half < 2:
         return math.inf
     halves = np.concatenate([chain[:half], chain[-half:]], axis=1)
-    within, between = halves.var(axis=0, ddof=1).mean(axis=0), halves.mean(axis=0).var(axis=0, ddof=1)
+    within, between = (
+        halves.var(axis=0, ddof=1).mean(axis=0),
+        halves.mean(axis=0).var(axis=0, ddof=1),
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
-        return float(np.sqrt(np.nan_to_num(1 - 1 / half + between / within, nan=np.inf, posinf=np.inf).max()))
+        return float(
+            np.sqrt(np.nan_to_num(1 - 1 / half + between / within, nan=np.inf, posinf=np.inf).max())
+        )
 
 
 def assess(density: Density, trace: Trace) -> tuple[Array, Convergence]:
     """The samples after burn-in, as (steps, walkers, sampled then derived parameters then ln P)."""
-    method, wanted, chain = density.settings.sampler.method, density.settings.sampler.ess, trace.chain
+    method, wanted, chain = (
+        density.settings.sampler.method,
+        density.settings.sampler.ess,
+        trace.chain,
+    )
     burn_in = BURN_IN if method == "emcee" else 0
     chain = chain[int(burn_in * len(chain)) :]
     longest = _times(chain[..., :-1]).max()
@@ -78,7 +87,13 @@ def assess(density: Density, trace: Trace) -> tuple[Array, Convergence]:
     points = np.ascontiguousarray(chain[..., :-1]).reshape(-1, len(density.names))
     derived = density.observe([Observable(name) for name in density.derived_names], points)
     values = np.concatenate([chain[..., :-1], derived.reshape(*chain.shape[:2], -1)], axis=2)
-    ess = dict(zip(density.names + density.derived_names, (len(points) / _times(values)).tolist(), strict=True))
+    ess = dict(
+        zip(
+            density.names + density.derived_names,
+            (len(points) / _times(values)).tolist(),
+            strict=True,
+        )
+    )
     worst = min(ess, key=ess.__getitem__)
 
     # By what factor each test asks the chain to grow; R̂ − 1 falls as one over its length.
@@ -90,9 +105,15 @@ def assess(density: Density, trace: Trace) -> tuple[Array, Convergence]:
     problem = "; ".join(reason for reason, factor in shortfalls.items() if factor > 1)
     needed = int(trace.steps * min(max(shortfalls.values()), 1e3))
     report = Convergence(
-        method, trace.steps, chain.shape[1], float(tau), min(rhat, 99.0),
+        method,
+        trace.steps,
+        chain.shape[1],
+        float(tau),
+        min(rhat, 99.0),
         divergences=trace.faults if method == "nuts" else 0,
         camb_failures=trace.faults if method == "emcee" else 0,
-        ess=ess, problem=problem, steps_needed=needed,
+        ess=ess,
+        problem=problem,
+        steps_needed=needed,
     )
     return np.concatenate([values, chain[..., -1:]], axis=2), report

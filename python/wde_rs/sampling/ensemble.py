@@ -74,7 +74,9 @@ def steps(density: Density, start: Step) -> Iterator[Step]:
     points, ln_p = start.walkers[:, :-1], start.walkers[:, -1]
     sampler = _Sampler(*points.shape, _ln_posterior(density), moves=_DifferentialEvolution())
     initial = emcee.State(points, ln_p, random_state=("MT19937", *start.random), copy=True)
-    for state in sampler.sample(initial, iterations=sys.maxsize, store=False, skip_initial_state_check=True):
+    for state in sampler.sample(
+        initial, iterations=sys.maxsize, store=False, skip_initial_state_check=True
+    ):
         walkers = np.concatenate([state.coords, state.log_prob[:, None]], axis=1)
         failures, density.camb_failures = density.camb_failures, 0
         yield Step(walkers, failures, state.random_state[1:3])

@@ -53,4 +53,6 @@ class Trace(NamedTuple):
     def load(cls, path: Path) -> Self:
         with np.load(path) as saved:
             *counts, position = saved["counts"].tolist()
-            return cls(list(saved["chain"]), Step(saved["walkers"], 0, (saved["key"], position)), *counts)
+            return cls(
+                list(saved["chain"]), Step(saved["walkers"], 0, (saved["key"], position)), *counts
+            )

@@ -100,7 +100,12 @@ impl Eos {
     }
 
     /// Σ basis_i (p_i − λ_i) for each row p of `values` and each column of `basis`, row by row.
-    pub(crate) fn combine(&self, basis: &Mat<f64>, values: &[f64], count: usize) -> Result<Vec<f64>> {
+    pub(crate) fn combine(
+        &self,
+        basis: &Mat<f64>,
+        values: &[f64],
+        count: usize,
+    ) -> Result<Vec<f64>> {
         let (n, lcdm) = (self.names.len(), self.lcdm());
         ensure!(values.len() == count * n, "the model takes {n} values: {:?}", self.names);
         let shifts = Mat::from_fn(n, count, |i, row| values[row * n + i] - lcdm[i]);

@@ -49,7 +49,9 @@ impl Chart {
     pub fn new(posterior: &Posterior, best: &[f64]) -> Result<Self> {
         let (n, covariance) = (best.len(), posterior.covariance(best)?);
         let covariance = Mat::from_fn(n, n, |i, j| covariance[i * n + j]);
-        let factor = covariance.llt(Side::Lower).map_err(|_| Error("the best fit has no curvature".into()))?;
+        let factor = covariance
+            .llt(Side::Lower)
+            .map_err(|_| Error("the best fit has no curvature".into()))?;
         let (low, high) = posterior.parameters().iter().map(|p| p.range).unzip();
         let softness = (0..n).map(|i| SOFTNESS * covariance[(i, i)].sqrt()).collect();
         let (spread, shear) = (Linear::new(factor.L()), Shear::new(posterior, best)?);

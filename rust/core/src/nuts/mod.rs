@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use nuts_rs::{
-    Chain, CpuLogpFunc, CpuMath, CpuMathError, HasDims, LogpError, LowRankNutsSettings, Settings, WalnutsEnergyCriterion, WalnutsOptions
+    Chain, CpuLogpFunc, CpuMath, CpuMathError, HasDims, LogpError, LowRankNutsSettings, Settings,
+    WalnutsEnergyCriterion, WalnutsOptions,
 };
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
@@ -96,7 +97,8 @@ impl Nuts {
         settings.adapt_options.step_size_settings.target_accept = self.target_accept;
         // Steps are split where the energy would jump: at bounds, and where early dark energy sets in.
         let energy_criterion = WalnutsEnergyCriterion::Endpoint;
-        settings.walnuts = Some(WalnutsOptions { max_error: 2.0, energy_criterion, ..Default::default() });
+        settings.walnuts =
+            Some(WalnutsOptions { max_error: 2.0, energy_criterion, ..Default::default() });
         let mut density = Density::new(posterior, chart);
         let mut chains = vec![];
         for &(index, _) in own {

@@ -28,14 +28,20 @@ impl Shear {
     pub fn new(posterior: &Posterior, best: &[f64]) -> Result<Option<Self>> {
         let Description { model, parameters, fixed, data, .. } = &posterior.description;
         let mut observables = data.iter().flat_map(|set| &set.terms).flat_map(Term::observables);
-        let dark: Vec<bool> = parameters.iter().map(|p| posterior.eos.names().contains(&p.name)).collect();
-        let moved: Vec<usize> =
-            (0..best.len()).filter(|&i| matches!(&*parameters[i].name, "H0" | "ombh2" | "omch2")).collect();
-        if !observables.any(|o| matches!(&*o.quantity, "thetastar" | "lA")) || moved.is_empty() || !dark.contains(&true) {
+        let dark: Vec<bool> =
+            parameters.iter().map(|p| posterior.eos.names().contains(&p.name)).collect();
+        let moved: Vec<usize> = (0..best.len())
+            .filter(|&i| matches!(&*parameters[i].name, "H0" | "ombh2" | "omch2"))
+            .collect();
+        if !observables.any(|o| matches!(&*o.quantity, "thetastar" | "lA"))
+            || moved.is_empty()
+            || !dark.contains(&true)
+        {
             return Ok(None);
         }
         let observables = vec![Observable::named("thetastar")];
-        let terms = vec![Term::Gaussian { observables, mean: vec![0.0], covariance: vec![vec![1.0]] }];
+        let terms =
+            vec![Term::Gaussian { observables, mean: vec![0.0], covariance: vec![vec![1.0]] }];
         let flat = parameters.iter().map(|p| crate::Parameter { normal: None, ..p.clone() });
         let angle = Posterior::new(Description {
             model: model.clone(),
@@ -48,7 +54,8 @@ impl Shear {
         unsquare(&mut tangent);
 
         let (n, curvature) = (best.len(), posterior.curvature(best)?);
-        let block = Mat::from_fn(moved.len(), moved.len(), |i, j| curvature[moved[i] * n + moved[j]]);
+        let block =
+            Mat::from_fn(moved.len(), moved.len(), |i, j| curvature[moved[i] * n + moved[j]]);
         let slopes = Col::from_fn(moved.len(), |i| tangent[1 + moved[i]]);
         Ok(block.llt(Side::Lower).ok().map(|factor| {
             let step = factor.solve(&slopes);
