@@ -11,12 +11,12 @@ import wde_rs as wde
 from .timing import camb_seconds, command, peer, process, table
 
 
-def ess_per_second(post, method):
+def ess_per_second(post, method, asked):
     """The median over seeds, counting the best fit, burn-in and warm-up."""
     rates = []
     for seed in range(5):
         began = time.perf_counter()
-        ess = post.sample(method=method, seed=seed).convergence.ess
+        ess = post.sample(method=method, seed=seed, ess=asked).convergence.ess
         rates.append(min(ess.values()) / (time.perf_counter() - began))
     return statistics.median(rates)
 
@@ -49,11 +49,12 @@ def main():
         table(["On every core", "Seconds", "Which is"], rows)
 
     rows = []
-    for name in ("desi-bins", "quintessence-tanh", "desi-horndeski"):
-        emcee, nuts = (
-            ess_per_second(wde.Posterior.from_preset(name), m) for m in ("emcee", "nuts")
+    for name, asked in (("desi-bins", 1000), ("desi-horndeski", 1000), ("desi-horndeski", 10_000)):
+        post = wde.Posterior.from_preset(name)
+        emcee, nuts = (ess_per_second(post, method, asked) for method in ("emcee", "nuts"))
+        rows.append(
+            [f"`{name}` to ESS {asked:,}", f"{emcee:,.0f}", f"{nuts:,.0f}", f"{nuts / emcee:.1f}"]
         )
-        rows.append([f"`{name}`", f"{emcee:,.0f}", f"{nuts:,.0f}", f"{nuts / emcee:.1f}"])
     table(["Worst parameter's ESS a second", "emcee", "NUTS", "Ratio"], rows)
 
 

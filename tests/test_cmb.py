@@ -6,7 +6,9 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 import wde_rs as wde
+from tests.reference import random_bins
 from wde_rs.cmb import boltzmann, planck
+from wde_rs.cmb.emulator import INPUTS
 
 POINT = {
     "H0": 67.3,
@@ -123,3 +125,13 @@ def test_sampling_through_camb_resumes_and_counts_its_failures(toy_camb, tmp_pat
     assert np.array_equal(resumed.value.run.chain, run.chain)
     with pytest.raises(ValueError, match="needs gradients"):
         post.sample(method="nuts")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_emulators_inputs_do_not_depend_on_the_grid(seed):
+    rng = np.random.default_rng(seed)
+    model = [wde.LCDM(), wde.WCDM(), wde.W0WA()][seed] if seed < 3 else random_bins(rng)
+    post = wde.Posterior(model, ["planck2018"])
+    point = [*POINT.values(), *rng.uniform(-1.6, -0.4, len(model.names))]
+    finer = post.observe([*INPUTS, wde.Observable("DM", 5)], point)[:-1]
+    np.testing.assert_allclose(post.observe(INPUTS, point), finer, rtol=1e-6, atol=3e-6)

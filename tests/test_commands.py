@@ -35,7 +35,9 @@ def test_from_init_to_report(capsys):
     assert main(["run", "desi-w0wa.toml", "--triangle"]) == 0
     assert "arXiv:2503.14738" in capsys.readouterr().out
     folder = "runs/desi-w0wa"
-    assert {"w.png", "triangle.png", "chain.txt", "bands.csv"} <= {f.name for f in Path(folder).iterdir()}
+    assert {"w.png", "triangle.png", "chain.txt", "bands.csv"} <= {
+        f.name for f in Path(folder).iterdir()
+    }
     assert main(["significance", folder, "--mocks", "300"]) == 0
     assert main(["evidence", folder]) == 0
     assert main(["verify", folder, "--samples", "8"]) == 0

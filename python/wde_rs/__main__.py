@@ -1,5 +1,6 @@
 """`python -m wde_rs` is the `wde` command."""
 
-from .cli import main
+from .cli import script
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    script()

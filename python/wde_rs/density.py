@@ -1,5 +1,6 @@
 """Evaluating a posterior: settings and data become one description, which the core compiles."""
 
+import functools
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -78,6 +79,7 @@ class Density:
                 for s in data
             ]
         self.core = _core.Posterior(self._description(data))
+        self._predictor = functools.lru_cache(maxsize=8)(self.core.predictor)
 
     def _description(self, data: list[DataSet]) -> bytes:
         described = {
@@ -103,6 +105,15 @@ class Density:
         """A posterior with some of the constructor's arguments changed."""
         settings = checked(msgspec.structs.asdict(self.settings) | changes)
         return self.from_settings(settings, None if "data" in changes else self.data, self.executor)
+
+    def with_sampler(self, **changes: Any) -> Self:
+        """The same compiled posterior, with some of the `Sampler`'s settings changed."""
+        sampler = checked({"data": [], "sampler": plain(self.settings.sampler) | changes}).sampler
+        twin = object.__new__(type(self))
+        vars(twin).update(
+            vars(self), settings=msgspec.structs.replace(self.settings, sampler=sampler)
+        )
+        return twin
 
     def with_data(self, data: list[DataSet]) -> Self:
         """The same settings on other values of the same data sets."""
@@ -209,7 +220,7 @@ class Density:
     def observe(self, observables: list[Observable], theta: ArrayLike) -> Array:
         """The `observables` (last axis) at one point, or at one in each row."""
         points = rows(theta, self.names)
-        values = self.core.predict(msgspec.json.encode(observables), points)
+        values = self._predictor(msgspec.json.encode(observables)).predict(points)
         return values.reshape(*points.shape[:-1], len(observables))
 
     def dark_energy(self, points: Array) -> Array:

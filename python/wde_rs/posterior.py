@@ -10,7 +10,6 @@ from . import fitting, presets
 from .arrays import Array
 from .density import Density
 from .likelihoods import Term
-from .settings import checked, plain
 
 if TYPE_CHECKING:
     import polars as pl
@@ -75,8 +74,7 @@ class Posterior(Density):
         """
         from . import running
 
-        settings = checked({"data": [], "sampler": plain(self.settings.sampler) | sampler})
-        return running.sample(self.replace(sampler=settings.sampler), folder, resume, overwrite)
+        return running.sample(self.with_sampler(**sampler), folder, resume, overwrite)
 
 
 def load(folder: str | os.PathLike[str]) -> "Run":

@@ -33,7 +33,7 @@ def sample(
         if store.read_summary(folder).get("converged") and not (folder / store.CHECKPOINT).exists():
             return load(type(density), folder)
     else:
-        density = density.replace(sampler=decided(density))
+        density = decided(density)
         if folder:
             # A run killed in its first moments has written no more than its settings.
             begun = resume and all(

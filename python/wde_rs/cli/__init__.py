@@ -1,6 +1,7 @@
 """The `wde` command. Each subcommand imports what it needs when it runs."""
 
 import argparse
+import gc
 import re
 import sys
 import warnings
@@ -41,3 +42,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             "wde: interrupted. A run keeps its samples, and --resume continues it.", file=sys.stderr
         )
         return 130
+
+
+def script() -> NoReturn:
+    """`main`, as a process of its own."""
+    # Collecting among the libraries' objects, as they load and at exit, is a fifth of a short run.
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -70,16 +70,12 @@ def posterior(args: argparse.Namespace) -> "Posterior":
     """The posterior of `args.settings`, with any sampler options."""
     from .. import presets
     from ..posterior import Posterior
-    from ..settings import checked, plain, read
+    from ..settings import plain, read
 
     path = Path(args.settings)
     if path.is_file() or path.suffix or path.name != args.settings:
         chosen = read(path)
     else:
         chosen = presets.preset(args.settings)
-    sampler = plain(chosen.sampler)
-    sampler |= plain({name: getattr(args, name, None) for name in chosen.sampler.__struct_fields__})
-    chosen = checked(
-        {name: getattr(chosen, name) for name in chosen.__struct_fields__} | {"sampler": sampler}
-    )
-    return Posterior.from_settings(chosen, executor=args.executor)
+    asked = plain({name: getattr(args, name, None) for name in chosen.sampler.__struct_fields__})
+    return Posterior.from_settings(chosen, executor=args.executor).with_sampler(**asked)

@@ -21,6 +21,9 @@ def widened(density: Density, samples: Array, count: int, rng: np.random.Generat
     # Points fold back a little outside the ranges, so that the limits hold up to the bounds.
     low, high = density.bounds + [[-0.15], [0.15]] * samples.std(axis=0)
     points = high - abs(high - low - abs(pushed(samples) - low))
+    if {"tau", "logA"} <= set(density.names):  # a fold in τ leaves ln A_s − 2τ as it was
+        tau, amplitude = density.names.index("tau"), density.names.index("logA")
+        points[:, amplitude] += 2 * (points - pushed(samples))[:, tau]
     if "H0" in density.names:
         _solve_hubble(density, points, pushed(density.observe([Observable("thetastar")], samples)))
 

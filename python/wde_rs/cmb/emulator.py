@@ -60,7 +60,7 @@ def _polynomial(inputs: Array) -> Emulator:
         INPUTS,
         inputs.mean(axis=0).tolist(),
         transform.tolist(),
-        limits.tolist(),
+        [(low, high) for low, high in limits.tolist()],
         [*map(list, monomials)],
     )
 

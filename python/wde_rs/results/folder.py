@@ -74,8 +74,7 @@ def continued(density: Kind, folder: Path) -> Kind:
     """The posterior that `folder` was sampling, if it is `density` but for the step limit."""
     saved = read_posterior(type(density), folder)
     asked, then = density.settings.sampler, saved.settings.sampler
-    sampler = msgspec.structs.replace(
-        asked,
+    density = density.with_sampler(
         seed=then.seed if asked.seed is None else asked.seed,
         method=then.method if asked.method == "auto" else asked.method,
     )
@@ -87,10 +86,10 @@ def continued(density: Kind, folder: Path) -> Kind:
         del plain["sampler"]["max_steps"]
         return plain | {"data": data}
 
-    old, new = comparable(saved), comparable(density.replace(sampler=sampler))
+    old, new = comparable(saved), comparable(density)
     if changed := configuration.differences(old, new):
         raise ValueError(f"cannot resume {folder}: it was started with other {', '.join(changed)}")
-    return density.replace(sampler=sampler).with_data(saved.data)
+    return density.with_data(saved.data)
 
 
 def write_chain(density: Density, chain: Array, folder: Path) -> None:

@@ -7,13 +7,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 from tqdm import tqdm
 
 from ..arrays import Array
 from ..density import Density
 from ..fitting import best_point
-from ..settings import Sampler
 from . import ensemble, nuts
 from .convergence import Convergence, assess, share_outside
 from .trace import Step, Trace
@@ -22,30 +20,28 @@ MOST_BINS_FOR_EMCEE = 10
 CHECKPOINT_SECONDS = 0.5
 
 
-def decided(density: Density) -> Sampler:
-    """The sampler's settings, with a method and a seed."""
+def decided(density: Density) -> Density:
+    """The posterior, its sampler having a method and a seed."""
     sampler = density.settings.sampler
     if sampler.method == "nuts" and density.exact:
         raise ValueError('NUTS needs gradients, which CAMB does not give: use method = "emcee"')
     crawls = len(density.model.names) > MOST_BINS_FOR_EMCEE and not density.exact
     method = ("nuts" if crawls else "emcee") if sampler.method == "auto" else sampler.method
     seed = secrets.randbits(31) if sampler.seed is None else sampler.seed
-    return msgspec.structs.replace(sampler, method=method, seed=seed)
+    return density.with_sampler(method=method, seed=seed)
 
 
 def _start(density: Density, trace: Trace | None) -> tuple[Trace, Iterator[Step]]:
     """The trace so far, and the steps that continue it."""
-    sampler = density.settings.sampler
+    sampler, best = density.settings.sampler, best_point(density)
     assert sampler.seed is not None
     if sampler.method == "emcee":
         if trace is None:
-            first = ensemble.first_step(density, best_point(density), sampler.seed, sampler.ess)
+            first = ensemble.first_step(density, best, sampler.seed, sampler.ess)
             trace = Trace([], first, next_check=150 * len(density.names))
-        return trace, ensemble.steps(density, trace.last)
+        return trace, ensemble.steps(density, best, trace.last)
     # Resumed chains warm up again, on random numbers of their own.
-    steps = nuts.steps(
-        density, best_point(density), sampler.seed + (trace.steps << 32 if trace else 0)
-    )
+    steps = nuts.steps(density, best, sampler.seed + (trace.steps << 32 if trace else 0))
     if trace is None:
         first = next(steps)
         return Trace([], first, next_check=max(200, sampler.ess // 3)), itertools.chain(

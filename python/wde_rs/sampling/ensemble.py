@@ -7,6 +7,7 @@ from typing import Any
 import emcee
 import numpy as np
 
+from .._core import Valley
 from ..arrays import Array
 from ..density import Density
 from .trace import Step
@@ -22,7 +23,18 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
 
     ter Braak 2006: x′ = x + γ (x_a − x_b), with γ near 2.38/√(2d). Here γ is spread over a range,
     as bounds and curved degeneracies need shorter jumps.
+
+    H0, the first parameter, is measured from the floor of any θ* `valley`, which straightens it.
     """
+
+    def __init__(self, valley: Valley | None, start: Array) -> None:
+        self.valley = valley
+        self.floors = self._floor(start)
+
+    def _floor(self, points: Array) -> Array:
+        if self.valley is None:
+            return np.zeros(len(points))
+        return self.valley.floor(points)[:: points.shape[1] + 1]
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
         count, dimension = state.coords.shape
@@ -33,12 +45,16 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
         gamma = 2.38 / np.sqrt(2 * dimension) * np.exp(0.2 - 1.2 * size[:, None])
         threshold, accepted = np.log1p(-chance), np.empty(count, bool)
         for own, rest in ((slice(half), slice(half, None)), (slice(half, None), slice(half))):
-            points, ln_p, others = state.coords[own], state.log_prob[own], state.coords[rest]
+            points, ln_p, others = state.coords[own], state.log_prob[own], state.coords[rest].copy()
+            others[:, 0] -= self.floors[rest]
             proposed = points + gamma[own] * (others.take(a[own], 0) - others.take(b[own], 0))
+            floors = self._floor(proposed)
+            proposed[:, 0] += floors - self.floors[own]
             proposed_ln_p = model.compute_log_prob_fn(proposed)[0]
             accepted[own] = accept = proposed_ln_p - ln_p > threshold[own]
             np.copyto(points, proposed, where=accept[:, None])
             np.copyto(ln_p, proposed_ln_p, where=accept)
+            np.copyto(self.floors[own], floors, where=accept)
         return state, accepted
 
 
@@ -69,10 +85,11 @@ def first_step(density: Density, best: Array, seed: int, ess: int) -> Step:
     return Step(np.column_stack([walkers, ln_p]), 0, state[1:3])
 
 
-def steps(density: Density, start: Step) -> Iterator[Step]:
+def steps(density: Density, best: Array, start: Step) -> Iterator[Step]:
     """The steps that follow `start`, which fixes them."""
-    points, ln_p = start.walkers[:, :-1], start.walkers[:, -1]
-    sampler = _Sampler(*points.shape, _ln_posterior(density), moves=_DifferentialEvolution())
+    points, ln_p = start.walkers[:, :-1].copy(), start.walkers[:, -1]
+    move = _DifferentialEvolution(density.emulated.core.valley(best), points)
+    sampler = _Sampler(*points.shape, _ln_posterior(density), moves=move)
     initial = emcee.State(points, ln_p, random_state=("MT19937", *start.random), copy=True)
     for state in sampler.sample(
         initial, iterations=sys.maxsize, store=False, skip_initial_state_check=True

@@ -3,7 +3,7 @@
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result};
 use crate::{Posterior, Threads};
 
 /// A fit ends when an almost undamped step would raise ln P by less than this.
@@ -23,7 +23,7 @@ impl Posterior {
     /// −∂² ln P/∂θ_i ∂θ_j, row by row, from differences of the gradient within the ranges.
     pub fn curvature(&self, point: &[f64]) -> Result<Vec<f64>> {
         let n = self.parameters().len();
-        ensure!(point.len() == n, "a point must have {n} parameters");
+        self.check_point(point)?;
         let mut points = point.repeat(n + 1);
         let mut steps = vec![];
         for (i, parameter) in self.parameters().iter().enumerate() {
@@ -65,7 +65,7 @@ impl Posterior {
     /// Climbs from `start` to a maximum, leaving the parameters numbered in `held` as they are.
     pub fn fit(&self, start: &[f64], held: &[usize]) -> Result<Fit> {
         let n = self.parameters().len();
-        ensure!(start.len() == n, "a point must have {n} parameters");
+        self.check_point(start)?;
         let range = |i: usize| self.parameters()[i].range;
         let mut point = start.to_vec();
         let mut here = self.gradient(&point, &Threads::ONE)?.values;

@@ -36,6 +36,7 @@ mod posterior;
 mod prior;
 mod space;
 mod threads;
+mod valley;
 
 pub use bins::{Join, MOST_BINS};
 pub use cosmology::MOST_OBSERVABLES;
@@ -45,6 +46,7 @@ pub use error::{Error, Result};
 pub use fit::Fit;
 pub use likelihood::supernovae::{STENCIL, interpolation, supernova_nodes};
 pub use nuts::{Chains, Draw, Nuts};
-pub use posterior::{Batch, Posterior};
+pub use posterior::{Batch, Posterior, Predictor};
 pub use prior::{CorrelationPrior, Shape, Theory};
 pub use threads::Threads;
+pub use valley::Valley;

@@ -16,8 +16,7 @@ pub(crate) fn stream(seed: u64, index: u64) -> ChaCha8Rng {
 
 impl Posterior {
     fn truths(&self, truth: &[f64]) -> Result<Vec<Vec<f64>>> {
-        let n = self.parameters().len();
-        ensure!(truth.len() == n, "a point must have {n} parameters");
+        self.check_point(truth)?;
         let truths = self.kernel.truths(truth);
         ensure!(truths.iter().flatten().all(|v| v.is_finite()), "the true model is unphysical");
         Ok(truths)

@@ -83,6 +83,12 @@ impl Posterior {
         &self.description.parameters
     }
 
+    pub(crate) fn check_point(&self, point: &[f64]) -> Result<()> {
+        let n = self.parameters().len();
+        ensure!(point.len() == n, "a point must have {n} parameters");
+        Ok(())
+    }
+
     /// ln P of each row: −∞ for any that is out of range, unphysical or not a number.
     pub fn ln_posterior(&self, points: &[f64], threads: &Threads) -> Result<Batch> {
         batch(&self.kernel, Output::LnPosterior, points, threads)
@@ -104,23 +110,28 @@ impl Posterior {
         batch(&self.kernel, Output::Terms, points, threads)
     }
 
-    /// The `observables` for each row, in range or not; NaN where the row is unphysical.
-    pub fn predict(
-        &self,
-        observables: &[Observable],
-        points: &[f64],
-        threads: &Threads,
-    ) -> Result<Batch> {
+    /// Prepares to predict `observables` from rows of the sampled parameters.
+    pub fn predictor(&self, observables: &[Observable]) -> Result<Predictor> {
         let space = self.kernel.space.clone();
         let plan = Quadrature::new(&self.eos, &space, observables)?.plan(observables)?;
         let predictions = plan.products(observables)?;
-        let kernel = Kernel { background: plan.background, space, terms: vec![], predictions };
-        batch(&kernel, Output::Predictions, points, threads)
+        Ok(Predictor(Kernel { background: plan.background, space, terms: vec![], predictions }))
     }
 
     /// The nodes at which H(z) is evaluated, and roughly the operations for one row.
     pub fn size(&self) -> (usize, usize) {
         (self.kernel.background.stretch.len(), self.kernel.cost())
+    }
+}
+
+/// Some observables, on a quadrature of their own.
+#[derive(Clone)]
+pub struct Predictor(Kernel);
+
+impl Predictor {
+    /// The observables for each row, in range or not; NaN where the row is unphysical.
+    pub fn predict(&self, points: &[f64], threads: &Threads) -> Result<Vec<f64>> {
+        Ok(batch(&self.0, Output::Predictions, points, threads)?.values)
     }
 }
 

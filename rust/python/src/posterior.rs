@@ -51,10 +51,8 @@ impl Posterior {
         Ok(batch.values.into_pyarray(points.py()))
     }
 
-    fn predict<'py>(&self, observables: &[u8], points: Input<'py>) -> PyResult<Flat<'py>> {
-        let wanted: Vec<_> = parse(observables)?;
-        let batch = detached(&points, |points, threads| self.0.predict(&wanted, points, threads))?;
-        Ok(batch.values.into_pyarray(points.py()))
+    fn predictor(&self, observables: &[u8]) -> PyResult<Predictor> {
+        self.0.predictor(&parse::<Vec<_>>(observables)?).map(Predictor).map_err(refuse)
     }
 
     fn covariance<'py>(&self, point: Input<'py>) -> PyResult<Flat<'py>> {
@@ -90,10 +88,35 @@ impl Posterior {
         Ok(detached(&truth, work)?.into_pyarray(truth.py()))
     }
 
+    fn valley(&self, best: Input<'_>) -> PyResult<Option<Valley>> {
+        Ok(detached(&best, |best, _| wde::Valley::new(&self.0, best))?.map(Valley))
+    }
+
     fn nuts(&self, settings: &[u8], best: Input<'_>) -> PyResult<Chains> {
         let nuts: wde::Nuts = parse(settings)?;
         let chains = detached(&best, |best, threads| nuts.start(&self.0, best, threads))?;
         Ok(Chains(Mutex::new(chains)))
+    }
+}
+
+#[pyclass(frozen, module = "wde_rs._core")]
+pub struct Predictor(wde::Predictor);
+
+#[pymethods]
+impl Predictor {
+    fn predict<'py>(&self, points: Input<'py>) -> PyResult<Flat<'py>> {
+        Ok(detached(&points, |points, threads| self.0.predict(points, threads))?
+            .into_pyarray(points.py()))
+    }
+}
+
+#[pyclass(frozen, module = "wde_rs._core")]
+pub struct Valley(wde::Valley);
+
+#[pymethods]
+impl Valley {
+    fn floor<'py>(&self, points: Input<'py>) -> PyResult<Flat<'py>> {
+        Ok(detached(&points, |points, _| self.0.floor(points))?.into_pyarray(points.py()))
     }
 }
 

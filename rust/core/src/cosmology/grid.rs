@@ -90,8 +90,9 @@ fn distance_weights(x: &[f64], low: f64, high: f64) -> Vec<f64> {
 }
 
 impl Grid {
-    /// A grid that gives distances anywhere up to x = `dense`, and at x = `end`.
-    pub fn new(probes: &Probes, dense: f64, end: f64) -> Result<Self> {
+    /// A grid that gives distances anywhere up to x = `dense`, and at x = `end`. It also
+    /// integrates Gaussians of width `window` in √a.
+    pub fn new(probes: &Probes, dense: f64, end: f64, window: f64) -> Result<Self> {
         let end = end.max(dense);
         let breaks = probes.eos.breaks().filter(|&x| x < end);
         let breaks = sorted(breaks.chain([0.0, dense, end]));
@@ -105,7 +106,8 @@ impl Grid {
             // A whole panel's error carries into every later distance, so it gets only its share.
             let carried =
                 |stop: usize| if stop == 0 { (high - low) / high.max(end / 4.0) } else { 1.0 };
-            for order in 2..=MOST_ORDER {
+            let widths = (high - low) * (-low / 2.0).exp() / 2.0 / window;
+            for order in 2 + (3.0 * widths.sqrt() + widths) as usize..=MOST_ORDER {
                 let found = probes.integrals(order, low, high, &stops)?;
                 let accurate = (0..stops.len()).all(|s| {
                     let allowed =

@@ -86,7 +86,8 @@ impl<'a> Quadrature<'a> {
         let needs = Needs::new(space, observables)?;
         let probes = Probes::new(eos, &space.eos_ranges());
         let end = if needs.deep(space) { REFERENCE } else { 0.0 };
-        let grid = Grid::new(&probes, needs.stops.last().copied().unwrap_or(0.0), end)?;
+        let window = if needs.windows.is_empty() { f64::INFINITY } else { WINDOW };
+        let grid = Grid::new(&probes, needs.stops.last().copied().unwrap_or(0.0), end, window)?;
         Ok(Self { eos, space, probes, grid })
     }
 

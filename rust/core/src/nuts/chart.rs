@@ -1,18 +1,18 @@
 //! Unbounded coordinates x in which the posterior is roughly a unit Gaussian.
 //!
-//! u = best + L x + shear, and θ = u + s [softplus((low − u)/s) − softplus((u − high)/s)].
+//! u = best + L x, with H0 measured from the floor of any [`Valley`] instead of from its tangent.
+//! θ = u + s [softplus((low − u)/s) − softplus((u − high)/s)].
 //! Unlike the logit, this leaves θ = u a few s inside the range, so the tight linear correlations
 //! that a smooth prior gives the bins stay linear.
 
 use faer::{Mat, Side};
 use fearless_simd::{Level, dispatch};
 
-use super::shear::Shear;
-use crate::Posterior;
 use crate::error::{Error, Result};
 use crate::numerics::dense::dot;
 use crate::numerics::linear::Linear;
 use crate::numerics::real::Real;
+use crate::{Posterior, Valley};
 
 /// s, in units of each parameter's σ.
 const SOFTNESS: f64 = 0.4;
@@ -20,7 +20,7 @@ const SOFTNESS: f64 = 0.4;
 pub struct Chart {
     best: Vec<f64>,
     spread: Linear,
-    shear: Option<Shear>,
+    valley: Option<Valley>,
     low: Vec<f64>,
     high: Vec<f64>,
     softness: Vec<f64>,
@@ -34,13 +34,14 @@ pub struct Place {
     stretch: Vec<f64>,
     ln_stretch: Vec<f64>,
     pull: Vec<f64>,
+    /// The gradient of the valley's floor.
     bend: Vec<f64>,
 }
 
 impl Place {
     pub fn new(n: usize) -> Self {
-        let [point, u, stretch, ln_stretch, pull] = [(); 5].map(|()| vec![0.0; n]);
-        Self { point, u, stretch, ln_stretch, pull, bend: vec![0.0; n + 1] }
+        let [point, u, stretch, ln_stretch, pull, bend] = [(); 6].map(|()| vec![0.0; n]);
+        Self { point, u, stretch, ln_stretch, pull, bend }
     }
 }
 
@@ -54,22 +55,24 @@ impl Chart {
             .map_err(|_| Error("the best fit has no curvature".into()))?;
         let (low, high) = posterior.parameters().iter().map(|p| p.range).unzip();
         let softness = (0..n).map(|i| SOFTNESS * covariance[(i, i)].sqrt()).collect();
-        let (spread, shear) = (Linear::new(factor.L()), Shear::new(posterior, best)?);
-        Ok(Self { best: best.to_vec(), spread, shear, low, high, softness })
+        let valley = Valley::new(posterior, best)?;
+        let spread = Linear::new(factor.L());
+        Ok(Self { best: best.to_vec(), spread, valley, low, high, softness })
     }
 
     /// Fills `at` for the coordinates `x`, and returns the logarithm of the Jacobian.
-    pub fn locate(&self, x: &[f64], at: &mut Place) -> f64 {
+    pub fn locate(&self, x: &[f64], at: &mut Place) -> Result<f64> {
         dispatch!(Level::new(), _ => {
             self.spread.apply(0.0, x, &mut at.u);
             self.bound(at);
-            if let Some(shear) = &self.shear {
-                shear.bend(&at.point, &mut at.pull, &mut at.bend);
-                at.u.iter_mut().zip(&shear.direction).for_each(|(u, v)| *u += v * at.bend[0]);
-                self.bound(at);
-            }
         });
-        at.ln_stretch.iter().sum()
+        if let Some(valley) = &self.valley {
+            let (floor, h) = (valley.floor(&at.point)?, valley.hubble);
+            at.u[h] += floor[0] - self.best[h] - dot(&valley.tangent, &at.u);
+            at.bend.copy_from_slice(&floor[1..]);
+            dispatch!(Level::new(), _ => self.bound(at));
+        }
+        Ok(at.ln_stretch.iter().sum())
     }
 
     /// From u − best to θ.
@@ -92,14 +95,14 @@ impl Chart {
 
     /// The gradient by x of ln P plus the Jacobian's logarithm, from the gradient by θ.
     pub fn pull_back(&self, at: &mut Place, by_point: &[f64], by_x: &mut [f64]) {
-        let add = |scale: f64, by_point: &[f64], pull: &mut [f64]| {
-            for ((pull, stretch), slope) in pull.iter_mut().zip(&at.stretch).zip(by_point) {
-                *pull += scale * slope * stretch;
+        for ((pull, stretch), slope) in at.pull.iter_mut().zip(&at.stretch).zip(by_point) {
+            *pull += slope * stretch;
+        }
+        if let Some(valley) = &self.valley {
+            let by_hubble = at.pull[valley.hubble];
+            for i in 0..at.pull.len() {
+                at.pull[i] += by_hubble * (at.bend[i] * at.stretch[i] - valley.tangent[i]);
             }
-        };
-        add(1.0, by_point, &mut at.pull);
-        if let Some(shear) = &self.shear {
-            add(dot(&at.pull, &shear.direction), &at.bend[1..], &mut at.pull);
         }
         dispatch!(Level::new(), _ => self.spread.transposed(0.0, &at.pull, by_x));
     }

@@ -2,7 +2,6 @@
 //! running ahead on their own threads.
 
 mod chart;
-mod shear;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -42,7 +41,7 @@ pub struct Nuts {
 
 impl Default for Nuts {
     fn default() -> Self {
-        Self { chains: 4, warmup: 300, target_accept: 0.85, seed: 0 }
+        Self { chains: 4, warmup: 200, target_accept: 0.8, seed: 0 }
     }
 }
 
@@ -112,7 +111,7 @@ impl Nuts {
             for (chain, (_, sender)) in chains.iter_mut().zip(own) {
                 let (x, progress) = chain.draw().map_err(failed)?;
                 if !progress.tuning {
-                    chart.locate(&x, &mut density.at);
+                    chart.locate(&x, &mut density.at)?;
                     let point = density.at.point.clone();
                     let ln_posterior = posterior.ln_posterior(&point, &Threads::ONE)?.values[0];
                     let draw = Draw { point, ln_posterior, divergent: progress.diverging };
@@ -215,7 +214,7 @@ impl CpuLogpFunc for Density<'_> {
 
     fn logp(&mut self, x: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Zero> {
         let Self { posterior, chart, at, result } = self;
-        let ln_jacobian = chart.locate(x, at);
+        let ln_jacobian = chart.locate(x, at).map_err(|_| Zero)?;
         posterior
             .kernel
             .run(Output::Gradient, &mut std::iter::once((&at.point[..], &mut result[..])));

@@ -1,0 +1,101 @@
+//! The valley that θ* carves in the posterior.
+//!
+//! The CMB fixes θ* to 2.5e-4, and θ* is far from linear in w, so the valley bends by many times
+//! its width. Measuring H0 from the valley's floor straightens it for a sampler. The floor does not
+//! depend on H0, so volumes are unchanged, however roughly it is found.
+
+use crate::error::Result;
+use crate::{DataSet, Description, Observable, Parameter, Posterior, Term, Threads};
+
+/// Newton's method stops after a step in ln H0 this small, whose error is its square.
+const LAST_STEP: f64 = 3e-3;
+const MOST_STEPS: usize = 8;
+
+/// The H0 that keeps θ* at its best-fit value, as a function of the other parameters.
+#[derive(Clone)]
+pub struct Valley {
+    /// A posterior whose ln P is −θ*²/2.
+    angle: Posterior,
+    best: Vec<f64>,
+    /// Its ln P, and the floor's gradient, at the best fit.
+    level: f64,
+    pub(crate) tangent: Vec<f64>,
+    /// The place of H0 among the parameters.
+    pub(crate) hubble: usize,
+}
+
+impl Valley {
+    /// The valley through `best`, if the data measure θ* and the late universe is free to bend it.
+    pub fn new(posterior: &Posterior, best: &[f64]) -> Result<Option<Self>> {
+        let Description { model, parameters, fixed, data, .. } = &posterior.description;
+        let mut observables = data.iter().flat_map(|set| &set.terms).flat_map(Term::observables);
+        let measured = observables.any(|o| matches!(&*o.quantity, "thetastar" | "lA"));
+        let bent =
+            parameters.iter().any(|p| p.name == "omk" || posterior.eos.names().contains(&p.name));
+        let Some(hubble) =
+            parameters.iter().position(|p| p.name == "H0").filter(|_| measured && bent)
+        else {
+            return Ok(None);
+        };
+        let mut parameters: Vec<_> =
+            parameters.iter().map(|p| Parameter { normal: None, ..p.clone() }).collect();
+        parameters[hubble].range = (1.0, 1e3);
+        let observables = vec![Observable::named("thetastar")];
+        let terms =
+            vec![Term::Gaussian { observables, mean: vec![0.0], covariance: vec![vec![1.0]] }];
+        let data = vec![DataSet { name: "angle".into(), terms }];
+        let (model, fixed) = (model.clone(), fixed.clone());
+        let angle = Posterior::new(Description { model, parameters, fixed, prior: None, data })?;
+        posterior.check_point(best)?;
+        let level = angle.ln_posterior(best, &Threads::ONE)?.values[0];
+        let mut valley = Self { angle, best: best.to_vec(), level, tangent: vec![], hubble };
+        valley.tangent = valley.floor(best)?.split_off(1);
+        Ok(Some(valley))
+    }
+
+    /// For each row of `points`, whose own H0 is ignored: the floor's H0, and then its gradient.
+    pub fn floor(&self, points: &[f64]) -> Result<Vec<f64>> {
+        let (n, h) = (self.angle.parameters().len(), self.hubble);
+        let mut pending: Vec<usize> = (0..points.len() / n).collect();
+        let mut floors = vec![0.0; pending.len() * (n + 1)];
+        for (floor, point) in floors.chunks_mut(n + 1).zip(points.chunks(n)) {
+            let shifts = point.iter().zip(&self.best).map(|(value, best)| value - best);
+            let rise: f64 = shifts
+                .zip(&self.tangent)
+                .enumerate()
+                .filter(|&(i, _)| i != h)
+                .map(|(_, (s, t))| s * t)
+                .sum();
+            floor[0] = self.best[h] * (rise / self.best[h]).clamp(-0.3, 0.3).exp();
+        }
+        let mut probes = Vec::with_capacity(points.len());
+        for _ in 0..MOST_STEPS {
+            probes.clear();
+            for (k, &row) in pending.iter().enumerate() {
+                probes.extend_from_slice(&points[row * n..][..n]);
+                probes[k * n + h] = floors[row * (n + 1)];
+            }
+            let results = self.angle.gradient(&probes, &Threads::ONE)?.values;
+            let mut results = results.chunks(n + 1);
+            pending.retain(|&row| {
+                let (floor, result) =
+                    (&mut floors[row * (n + 1)..][..=n], results.next().unwrap_or_default());
+                let (ln_p, slopes) = (result[0], &result[1..]);
+                let step = (self.level / ln_p).ln() * ln_p / (slopes[h] * floor[0]);
+                if step.is_finite() {
+                    floor[0] *= step.clamp(-0.3, 0.3).exp();
+                    floor[1..]
+                        .iter_mut()
+                        .zip(slopes)
+                        .for_each(|(out, slope)| *out = -slope / slopes[h]);
+                    floor[1 + h] = 0.0;
+                }
+                step.is_finite() && step.abs() > LAST_STEP
+            });
+            if pending.is_empty() {
+                break;
+            }
+        }
+        Ok(floors)
+    }
+}
