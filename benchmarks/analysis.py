@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 
 import wde_rs as wde
-
-from .timing import camb_seconds, command, peer, process, table
+from benchmarks.timing import camb_seconds, command, peer, process, table
 
 
 def ess_per_second(post, method, asked):

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 from scipy import stats
-from wde_rs import style
 
+from benchmarks.timing import table
 from tests.calibration import ranks, uniformity
-
-from .timing import table
+from wde_rs import style
 
 RUNS, BINS = 500, 10
 

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-import wde_rs as wde
-from wde_rs.sampling.trace import Trace
 
-from .timing import table
+import wde_rs as wde
+from benchmarks.timing import table
+from wde_rs.sampling.trace import Trace
 
 KILLS = 50
 

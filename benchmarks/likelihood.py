@@ -1,9 +1,8 @@
 """One evaluation: beside the peers, NumPy and CAMB; its gradient; and on two threads."""
 
 import wde_rs as wde
-
-from . import with_numpy
-from .timing import camb_seconds, least, peer, table, walkers
+from benchmarks import with_numpy
+from benchmarks.timing import camb_seconds, least, peer, table, walkers
 
 
 def per_walker(call, points):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.special import ndtr
+
 from wde_rs import models, ohd
 from wde_rs.arrays import Array
 from wde_rs.ohd.cosmology import MODELS, PLANCK

@@ -21,6 +21,7 @@ import numpy as np
 import polars as pl
 import scipy.integrate
 import scipy.linalg
+
 import wde_rs as wde
 from wde_rs.data import load
 

@@ -3,8 +3,7 @@
 import time
 
 import wde_rs as wde
-
-from .timing import table
+from benchmarks.timing import table
 
 
 def main():

@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import wde_rs as wde
 
-from .timing import command, least, table, walkers
+import wde_rs as wde
+from benchmarks.timing import command, least, table, walkers
 
 BINS, WALKERS = [1, 6, 29, 100], [1, 256, 100_000]
 OTHERS = ["desi-dr2", "cmb-early"]

@@ -9,6 +9,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+
 from wde_rs.cmb import boltzmann
 
 

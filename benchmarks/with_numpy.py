@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.polynomial import legendre
+
 from wde_rs import Observable, _core
 
 C, ORDER, SUPERNOVA_NODES = 2997.92458, 12, 64

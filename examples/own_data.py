@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+
 import wde_rs as wde
 
 rng = np.random.default_rng(1)

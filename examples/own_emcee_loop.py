@@ -2,6 +2,7 @@
 
 import emcee
 import numpy as np
+
 import wde_rs as wde
 
 post = wde.Posterior(wde.W0WA(), data=["pantheon-plus", "desi-dr2", "cmb-early"])

@@ -2,8 +2,9 @@
 
 import msgspec
 import numpy as np
-import wde_rs as wde
 from scipy import stats
+
+import wde_rs as wde
 
 
 def _with_halved_chi2(dataset):

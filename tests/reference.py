@@ -3,10 +3,11 @@
 from itertools import pairwise
 
 import numpy as np
-import wde_rs as wde
 from scipy import constants, integrate, interpolate
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
+
+import wde_rs as wde
 
 PAPER_EDGES = [0.85, 0.7, 0.55, 0.4, 0.25, 0.1]
 PLANCK = {"H0": 67.5, "ombh2": 0.0223, "omch2": 0.119}

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-import wde_rs as wde
 from scipy import integrate, optimize, special, stats
+
+import wde_rs as wde
 from wde_rs import workers
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-import wde_rs as wde
-from wde_rs.cmb import boltzmann
 
+import wde_rs as wde
 from tests import reference
+from wde_rs.cmb import boltzmann
 
 
 def random_point(rng, model, last=0.0):

@@ -5,6 +5,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 import wde_rs as wde
 from tests.reference import random_bins
 from wde_rs.cmb import boltzmann, planck

@@ -2,9 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import wde_rs as wde
 from cobaya.model import get_model
 from cobaya.yaml import yaml_load_file
+
+import wde_rs as wde
 
 FIXED = {"ombh2": 0.0223, "omch2": 0.119}
 BINS, PRIOR = wde.Bins([0.75, 0.5, 0.25]), wde.CorrelationPrior("horndeski")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+
 import wde_rs as wde
 from wde_rs.cli import main
 

@@ -11,9 +11,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import msgspec
 import numpy as np
 import pytest
-import wde_rs as wde
 from numpy.polynomial.chebyshev import chebval2d
 from scipy.interpolate import CubicSpline, RectBivariateSpline
+
+import wde_rs as wde
 from wde_rs.cli import main
 from wde_rs.data import anchored, catalogue, load, publisher_file
 from wde_rs.data.records import SHIPPED, File, Record

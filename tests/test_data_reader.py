@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import polars as pl
 import pytest
+
 from wde_rs.data import load, reader
 
 CSV = "z,H,sigma\n0.07,69,19.6\n0.179,75.5,4\n1.037,154,20.5\n"

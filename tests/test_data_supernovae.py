@@ -9,6 +9,7 @@ from scipy.integrate import cumulative_simpson
 from scipy.interpolate import CubicSpline
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize, minimize_scalar
+
 from wde_rs.data import load, supernovae
 
 BLOCKS = {

@@ -12,6 +12,7 @@ import getdist
 import numpy as np
 import polars as pl
 import pytest
+
 import wde_rs as wde
 from wde_rs.sampling import chain
 from wde_rs.sampling.trace import Trace

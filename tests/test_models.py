@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-import wde_rs as wde
 
+import wde_rs as wde
 from tests.reference import PAPER_EDGES, random_bins, w_of_a
 
 A = np.linspace(0.005, 1, 4001)

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
 from wde_rs import models, ohd
 from wde_rs.ohd.cosmology import MODELS, PLANCK
 

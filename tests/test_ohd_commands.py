@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+
 from wde_rs import ohd
 from wde_rs.cli.ohd import add_commands
 from wde_rs.ohd import yu2013

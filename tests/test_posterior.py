@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import wde_rs as wde
 
+import wde_rs as wde
 from tests.reference import PLANCK, random_bins
 
 DATA = [

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-import wde_rs as wde
 
+import wde_rs as wde
 from tests.reference import PAPER_EDGES
 
 HORNDESKI_EDGES = [0.9, 0.8, 0.7, 0.6, 0.5, 0.4]

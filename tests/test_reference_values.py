@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 import wde_rs as wde
 from wde_rs.settings import checked
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-import wde_rs as wde
 from emcee.autocorr import integrated_time
-from wde_rs import presets
 
+import wde_rs as wde
 from tests import calibration
+from wde_rs import presets
 
 METHODS = ["emcee", "nuts"]
 

@@ -1,4 +1,5 @@
 import pytest
+
 import wde_rs as wde
 from wde_rs import presets, settings
 

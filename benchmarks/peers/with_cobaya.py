@@ -9,7 +9,7 @@ from cobaya.likelihoods.sn.pantheonplus import PantheonPlus
 from cobaya.model import Model, get_model
 from cobaya.sampler import get_sampler
 
-from . import common
+from benchmarks.peers import common
 
 NAMES = ["H0", "ombh2", "omch2", "w", "wa"]
 

@@ -12,7 +12,7 @@ from cosmofit.core.component import Likelihood
 from cosmofit.core.model import Model
 from cosmofit.samplers.mcmc import MCMC
 
-from . import common
+from benchmarks.peers import common
 
 NAMES = ("H0", "omega_b", "omega_cdm", "w0", "wa")
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from cosmologix import likelihoods, parameters
 
-from . import common
+from benchmarks.peers import common
 
 BATCHES = (4, 8, 16, 32, 64)
 

@@ -9,27 +9,27 @@ print(post.sample(seed=1))
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._core import VERSION
-from ._core import get_threads as get_threads
-from ._core import set_threads as set_threads
+from wde_rs._core import VERSION
+from wde_rs._core import get_threads as get_threads
+from wde_rs._core import set_threads as set_threads
 
 __version__ = VERSION
 
 if TYPE_CHECKING:
-    from .comparison import compare as compare
-    from .errors import CambWarning as CambWarning
-    from .errors import ExtrapolationWarning as ExtrapolationWarning
-    from .errors import NotConvergedError as NotConvergedError
-    from .likelihoods import Observable as Observable
-    from .models import LCDM as LCDM
-    from .models import W0WA as W0WA
-    from .models import WCDM as WCDM
-    from .models import Bins as Bins
-    from .posterior import Posterior as Posterior
-    from .posterior import load as load
-    from .run import Run as Run
-    from .settings import CorrelationPrior as CorrelationPrior
-    from .settings import Sampler as Sampler
+    from wde_rs.comparison import compare as compare
+    from wde_rs.errors import CambWarning as CambWarning
+    from wde_rs.errors import ExtrapolationWarning as ExtrapolationWarning
+    from wde_rs.errors import NotConvergedError as NotConvergedError
+    from wde_rs.likelihoods import Observable as Observable
+    from wde_rs.models import LCDM as LCDM
+    from wde_rs.models import W0WA as W0WA
+    from wde_rs.models import WCDM as WCDM
+    from wde_rs.models import Bins as Bins
+    from wde_rs.posterior import Posterior as Posterior
+    from wde_rs.posterior import load as load
+    from wde_rs.run import Run as Run
+    from wde_rs.settings import CorrelationPrior as CorrelationPrior
+    from wde_rs.settings import Sampler as Sampler
 
 # Each name is imported on first use, so that the command starts at once.
 _HOMES = {

@@ -1,6 +1,6 @@
 """`python -m wde_rs` is the `wde` command."""
 
-from .cli import script
+from wde_rs.cli import script
 
 if __name__ == "__main__":
     script()

@@ -5,9 +5,9 @@ from typing import Any
 from cobaya.likelihood import Likelihood
 from cobaya.theories.camb.camb import CAMB
 
-from .cmb.boltzmann import w_table
-from .density import Density
-from .settings import checked
+from wde_rs.cmb.boltzmann import w_table
+from wde_rs.density import Density
+from wde_rs.settings import checked
 
 
 def _bins(options: dict[str, Any] | None) -> dict[str, Any]:

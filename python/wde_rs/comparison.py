@@ -11,16 +11,16 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from . import data
-from .analysis.significance import against_lcdm
-from .files import atomic, output_folder
-from .likelihoods import Observable
-from .models import Bins
-from .posterior import Posterior
-from .results import bands, figures
-from .results.folder import write_text
-from .run import Run
-from .settings import CorrelationPrior
+from wde_rs import data
+from wde_rs.analysis.significance import against_lcdm
+from wde_rs.files import atomic, output_folder
+from wde_rs.likelihoods import Observable
+from wde_rs.models import Bins
+from wde_rs.posterior import Posterior
+from wde_rs.results import bands, figures
+from wde_rs.results.folder import write_text
+from wde_rs.run import Run
+from wde_rs.settings import CorrelationPrior
 
 REDSHIFTS = (0.0, 0.5, 1.0, 2.0)
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {

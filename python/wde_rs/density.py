@@ -12,15 +12,15 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core, parameters
-from . import data as datasets
-from .arrays import Array, floats, rows
-from .cmb.boltzmann import Point
-from .errors import CambWarning, ExtrapolationWarning
-from .files import atomic
-from .likelihoods import DataSet, Observable, Spectra, Supernovae
-from .models import Model
-from .settings import CorrelationPrior, Sampler, Settings, checked, plain, read
+from wde_rs import _core, parameters
+from wde_rs import data as datasets
+from wde_rs.arrays import Array, floats, rows
+from wde_rs.cmb.boltzmann import Point
+from wde_rs.errors import CambWarning, ExtrapolationWarning
+from wde_rs.files import atomic
+from wde_rs.likelihoods import DataSet, Observable, Spectra, Supernovae
+from wde_rs.models import Model
+from wde_rs.settings import CorrelationPrior, Sampler, Settings, checked, plain, read
 
 FORMAT = 1
 
@@ -164,7 +164,7 @@ class Density:
         return values.reshape(*points.shape[:-1], len(self.names) + 1)[..., 1:]
 
     def _exact_chi2(self, points: Array) -> Array:
-        from .cmb.planck import exact_chi2
+        from wde_rs.cmb.planck import exact_chi2
 
         assert self.spectra is not None
         chi2, failures = exact_chi2(self.spectra, self.camb_points(points), self.executor)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, floats
-from .density import Density
-from .errors import unknown
+from wde_rs.arrays import Array, floats
+from wde_rs.density import Density
+from wde_rs.errors import unknown
 
 STARTS = 8
 

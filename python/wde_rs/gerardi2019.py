@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from . import style
-from .models import Bins
-from .posterior import Posterior
-from .results import bands, figures
-from .results.folder import write_text
-from .run import Run
+from wde_rs import style
+from wde_rs.models import Bins
+from wde_rs.posterior import Posterior
+from wde_rs.results import bands, figures
+from wde_rs.results.folder import write_text
+from wde_rs.run import Run
 
 ESS = 4000
 _ROWS = ("ombh2", "omch2", "H0", "omegal", "omegam", "w1", "w2", "w3", "w4", "w5", "w6")

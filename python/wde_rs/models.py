@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core
-from .arrays import Array, floats, rows
-from .errors import unknown
+from wde_rs import _core
+from wde_rs.arrays import Array, floats, rows
+from wde_rs.errors import unknown
 
 _compiled = functools.lru_cache(maxsize=32)(_core.Eos)
 

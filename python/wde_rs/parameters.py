@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .errors import unknown
-from .likelihoods import DataSet
-from .settings import Settings
+from wde_rs.errors import unknown
+from wde_rs.likelihoods import DataSet
+from wde_rs.settings import Settings
 
 
 class _Default(NamedTuple):

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 from numpy.typing import ArrayLike
 
-from . import fitting, presets
-from .arrays import Array
-from .density import Density
-from .likelihoods import Term
+from wde_rs import fitting, presets
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.likelihoods import Term
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from .analysis.significance import Significance
-    from .run import Run
+    from wde_rs.analysis.significance import Significance
+    from wde_rs.run import Run
 
 
 class _Mock(msgspec.Struct):
@@ -55,7 +55,7 @@ class Posterior(Density):
 
     def significance(self, mocks: int = 10_000, seed: int = 0) -> "Significance":
         """Δχ² against ΛCDM, and its p-value among `mocks` drawn from the best ΛCDM fit."""
-        from .analysis.significance import significance
+        from wde_rs.analysis.significance import significance
 
         return significance(self, mocks, seed)
 
@@ -72,13 +72,13 @@ class Posterior(Density):
         `method`, `seed`, `ess` and `max_steps` replace the `Sampler`'s. A `folder` gets
         checkpoints, from which a later call can `resume`, and then the results.
         """
-        from . import running
+        from wde_rs import running
 
         return running.sample(self.with_sampler(**sampler), folder, resume, overwrite)
 
 
 def load(folder: str | os.PathLike[str]) -> "Run":
     """The run in a folder: finished, still running, or killed."""
-    from . import running
+    from wde_rs import running
 
     return running.load(Posterior, folder)

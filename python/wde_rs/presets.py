@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from .errors import unknown
-from .settings import Settings, checked
+from wde_rs.errors import unknown
+from wde_rs.settings import Settings, checked
 
 
 @functools.cache

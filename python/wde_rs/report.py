@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from . import _core
-from .analysis.evidence import Evidence
-from .analysis.significance import Significance
-from .analysis.verification import Verification
-from .fitting import best_fit
-from .results import bands, figures
-from .results.folder import recorded, write_text
-from .results.residuals import residuals
-from .run import Run
-from .settings import as_toml
+from wde_rs import _core
+from wde_rs.analysis.evidence import Evidence
+from wde_rs.analysis.significance import Significance
+from wde_rs.analysis.verification import Verification
+from wde_rs.fitting import best_fit
+from wde_rs.results import bands, figures
+from wde_rs.results.folder import recorded, write_text
+from wde_rs.results.residuals import residuals
+from wde_rs.run import Run
+from wde_rs.settings import as_toml
 
 _ANALYSES = {
     "significance": ("Significance", Significance),

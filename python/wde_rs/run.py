@@ -12,24 +12,24 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from . import _core
-from .analysis import modes, significance
-from .arrays import Array, floats
-from .density import FORMAT, Density
-from .errors import unknown
-from .files import atomic, output_folder
-from .likelihoods import Observable
-from .results import bands, limits
-from .results import folder as store
-from .sampling import chain as chains
-from .sampling import prior as priors
-from .sampling.convergence import MOST_OUTSIDE, Convergence, share_outside
+from wde_rs import _core
+from wde_rs.analysis import modes, significance
+from wde_rs.arrays import Array, floats
+from wde_rs.density import FORMAT, Density
+from wde_rs.errors import unknown
+from wde_rs.files import atomic, output_folder
+from wde_rs.likelihoods import Observable
+from wde_rs.results import bands, limits
+from wde_rs.results import folder as store
+from wde_rs.sampling import chain as chains
+from wde_rs.sampling import prior as priors
+from wde_rs.sampling.convergence import MOST_OUTSIDE, Convergence, share_outside
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from .analysis.evidence import Evidence
-    from .analysis.verification import Verification
+    from wde_rs.analysis.evidence import Evidence
+    from wde_rs.analysis.verification import Verification
 
 Destination = str | os.PathLike[str] | None
 _METHODS = {
@@ -168,7 +168,7 @@ class Run:
 
     def plot(self, quantity: str = "w", path: Destination = None) -> "Figure":
         """The band of a `quantity`, with the prior's behind it. Saved to any `path`."""
-        from .results import figures
+        from wde_rs.results import figures
 
         z, behind, dominated = bands.redshifts(self.posterior), None, None
         band = bands.band(self.posterior, self.points, quantity, z)
@@ -183,7 +183,7 @@ class Run:
 
     def triangle(self, names: list[str] | None = None, path: Destination = None) -> "Figure":
         """A triangle plot of `names`, by default the first 13 sampled. Saved to any `path`."""
-        from .results import figures
+        from wde_rs.results import figures
 
         for name in set(names or []) - set(self.names):
             raise unknown("parameter", name, self.names)
@@ -192,7 +192,7 @@ class Run:
 
     def verify(self, samples: int = 60) -> "Verification":
         """Check the emulated spectra, or else the background, against CAMB."""
-        from .analysis.verification import verify
+        from wde_rs.analysis.verification import verify
 
         result = verify(self.posterior, self.points, samples)
         self._record("verify", result)
@@ -206,7 +206,7 @@ class Run:
 
     def evidence(self) -> "Evidence":
         """ln Z, and the Bayes factor against ΛCDM, which this samples."""
-        from .analysis.evidence import Evidence, ln_evidence
+        from wde_rs.analysis.evidence import Evidence, ln_evidence
 
         runs = [self]
         if self._prior is not None:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import msgspec
 
-from .density import Density
-from .errors import NotConvergedError
-from .files import output_folder
-from .likelihoods import Spectra
-from .results import folder as store
-from .run import Run
-from .sampling.chain import converge, decided
-from .sampling.convergence import MOST_OUTSIDE, Convergence, assess
-from .sampling.trace import Trace
+from wde_rs.density import Density
+from wde_rs.errors import NotConvergedError
+from wde_rs.files import output_folder
+from wde_rs.likelihoods import Spectra
+from wde_rs.results import folder as store
+from wde_rs.run import Run
+from wde_rs.sampling.chain import converge, decided
+from wde_rs.sampling.convergence import MOST_OUTSIDE, Convergence, assess
+from wde_rs.sampling.trace import Trace
 
 TRAININGS = (300, 300, 450, 600)  # the CAMB calls of each attempt
 CONFIRMATIONS = 60
@@ -66,8 +66,8 @@ def _converge(density: Density, folder: Path | None) -> Run:
 
 def _retrained(run: Run, folder: Path | None) -> Run:
     """Train emulators until the posterior lies within one and CAMB confirms it, and cache that."""
-    from .analysis.verification import Verification, verify
-    from .cmb import training
+    from wde_rs.analysis.verification import Verification, verify
+    from wde_rs.cmb import training
 
     def again(density: Density) -> Run:
         if folder:

@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 import tomli_w
 
-from . import data
-from .errors import unknown
-from .models import LCDM, Model
+from wde_rs import data
+from wde_rs.errors import unknown
+from wde_rs.models import LCDM, Model
 
 MOST_ESS = 200_000
 

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from typing import TypeVar, cast
 
-from . import _core
+from wde_rs import _core
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -4,9 +4,9 @@ import msgspec
 import numpy as np
 import vegas
 
-from ..arrays import Array
-from ..density import Density
-from ..sampling import prior as priors
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.sampling import prior as priors
 
 PRECISION = 0.02  # in ln Z
 WORST_PRECISION = 0.3
@@ -25,8 +25,8 @@ class Evidence(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return (
-            f"ln Z = {self.ln_z:.2f} ± {self.ln_z_error:.2f}. The Bayes factor against ΛCDM is "
-            f"ln B = {self.ln_bayes:.2f} ± {self.ln_bayes_error:.2f} (below 0 favours ΛCDM)."
+            f"ln Z = {self.ln_z:.3f} ± {self.ln_z_error:.3f}. The Bayes factor against ΛCDM is "
+            f"ln B = {self.ln_bayes:.3f} ± {self.ln_bayes_error:.3f} (below 0 favours ΛCDM)."
         )
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import stats
 from tqdm import tqdm
 
-from ..arrays import Array
-from ..density import Density
-from ..fitting import best_point
-from ..models import LCDM, Bins
-from ..workers import spread
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.fitting import best_point
+from wde_rs.models import LCDM, Bins
+from wde_rs.workers import spread
 
 MOST_MOCKS = 100_000_000
 

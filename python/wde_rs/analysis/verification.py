@@ -3,11 +3,11 @@
 import msgspec
 import numpy as np
 
-from ..arrays import Array
-from ..cmb import boltzmann, planck
-from ..density import Density
-from ..likelihoods import Observable
-from ..workers import spread
+from wde_rs.arrays import Array
+from wde_rs.cmb import boltzmann, planck
+from wde_rs.density import Density
+from wde_rs.likelihoods import Observable
+from wde_rs.workers import spread
 
 # The scatter in χ², and the relative errors, that pass. z* is fitted to 1e-3 far from Planck's ω_b.
 TOLERANCES = {"chi2": 0.2, "DM": 1e-5, "H": 1e-5, "thetastar": 1e-3, "rdrag": 1e-3}

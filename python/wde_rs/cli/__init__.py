@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .._core import VERSION
-from ..errors import NotConvergedError, unknown
-from . import analyse, data, ohd, run
+from wde_rs._core import VERSION
+from wde_rs.cli import analyse, data, ohd, run
+from wde_rs.errors import NotConvergedError, unknown
 
 
 class _Parser(argparse.ArgumentParser):

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import options
+from wde_rs.cli import options
 
 if TYPE_CHECKING:
-    from ..run import Run
+    from wde_rs.run import Run
 
 
 def add_commands(commands: options.Commands) -> None:
@@ -28,7 +28,7 @@ def add_commands(commands: options.Commands) -> None:
 
 
 def _load(args: argparse.Namespace) -> "Run":
-    from ..posterior import load
+    from wde_rs.posterior import load
 
     run = load(args.settings)
     run.posterior.executor = args.executor
@@ -55,7 +55,7 @@ def _verify(args: argparse.Namespace) -> int:
 
 def _report(args: argparse.Namespace) -> None:
     """write a run as one HTML page"""
-    from ..report import write
+    from wde_rs.report import write
 
     path = args.out or Path(args.settings, "report.html")
     write(_load(args), path)

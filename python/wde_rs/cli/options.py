@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._core import set_threads
+from wde_rs._core import set_threads
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from ..posterior import Posterior
+    from wde_rs.posterior import Posterior
 
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
@@ -46,7 +46,7 @@ def parallel(parser: argparse.ArgumentParser) -> None:
 
 
 def _executor(args: argparse.Namespace) -> "contextlib.AbstractContextManager[Executor | None]":
-    from ..workers import mpi_ranks, processes
+    from wde_rs.workers import mpi_ranks, processes
 
     if args.mpi:
         return mpi_ranks()
@@ -68,9 +68,9 @@ def settings(parser: argparse.ArgumentParser) -> None:
 
 def posterior(args: argparse.Namespace) -> "Posterior":
     """The posterior of `args.settings`, with any sampler options."""
-    from .. import presets
-    from ..posterior import Posterior
-    from ..settings import plain, read
+    from wde_rs import presets
+    from wde_rs.posterior import Posterior
+    from wde_rs.settings import plain, read
 
     path = Path(args.settings)
     if path.is_file() or path.suffix or path.name != args.settings:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..errors import NotConvergedError
-from . import options
+from wde_rs.cli import options
+from wde_rs.errors import NotConvergedError
 
 
 def add_commands(commands: options.Commands) -> None:
@@ -55,8 +55,8 @@ def _run(args: argparse.Namespace) -> None:
 
 def _init(args: argparse.Namespace) -> None:
     """write a preset as a commented settings file"""
-    from .. import presets
-    from ..settings import as_toml
+    from wde_rs import presets
+    from wde_rs.settings import as_toml
 
     if args.preset is None:
         print(*presets.names(), sep="\n")
@@ -70,7 +70,7 @@ def _init(args: argparse.Namespace) -> None:
 
 def _compare(args: argparse.Namespace) -> None:
     """vary one setting, and overlay the results"""
-    from ..comparison import compare
+    from wde_rs.comparison import compare
 
     folder = args.out or Path("runs", f"{Path(args.settings).stem}-compare")
     varied = {
@@ -82,11 +82,11 @@ def _compare(args: argparse.Namespace) -> None:
 
 def _reproduce(args: argparse.Namespace) -> None:
     """redo a paper's tables and figures, beside its printed values"""
-    from ..files import output_folder
+    from wde_rs.files import output_folder
 
     if args.paper == "gerardi2019":
-        from ..gerardi2019 import reproduce
+        from wde_rs.gerardi2019 import reproduce
     else:
-        from ..ohd.yu2013 import reproduce
+        from wde_rs.ohd.yu2013 import reproduce
     folder = output_folder(args.out or Path("runs", args.paper), overwrite=args.overwrite)
     print(f"{reproduce(folder)}\n\nThe tables and figures are in {folder}.")

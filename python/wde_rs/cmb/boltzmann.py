@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..models import Bins, Model
+from wde_rs.arrays import Array
+from wde_rs.models import Bins, Model
 
 LAST_MULTIPOLE = 2508
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..density import Density
-from ..likelihoods import Observable
-from .emulator import INPUTS
+from wde_rs.arrays import Array
+from wde_rs.cmb.emulator import INPUTS
+from wde_rs.density import Density
+from wde_rs.likelihoods import Observable
 
 WIDENING = 1.2, 2.5
 

@@ -10,9 +10,9 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 from scipy import linalg
 
-from ..arrays import Array
-from ..likelihoods import Emulator, Observable, Pulls, Spectra
-from .planck import Planck
+from wde_rs.arrays import Array
+from wde_rs.cmb.planck import Planck
+from wde_rs.likelihoods import Emulator, Observable, Pulls, Spectra
 
 _COSMOLOGY = ["ombh2", "omch2", "thetastar", "tau", "logA", "ns", "omkh2"]
 _TAU, _LOG_A = _COSMOLOGY.index("tau"), _COSMOLOGY.index("logA")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import io, linalg
 
-from ..arrays import Array
-from ..data import publisher_file
-from ..likelihoods import Gaussian, Observable
-from ..workers import spread
-from . import boltzmann
+from wde_rs.arrays import Array
+from wde_rs.cmb import boltzmann
+from wde_rs.data import publisher_file
+from wde_rs.likelihoods import Gaussian, Observable
+from wde_rs.workers import spread
 
 # Each set's year, the version in its file names, and its numbers of TT, TE and EE bins.
 RELEASES = {"planck2015-tt": (2015, 18, (215, 0, 0)), "planck2018": (2018, 22, (215, 199, 199))}

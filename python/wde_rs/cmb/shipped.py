@@ -5,14 +5,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..data import catalogue
-from ..density import Density
-from ..likelihoods import DataSet, Gaussian, Observable
-from ..models import W0WA, WCDM, Bins
-from ..presets import preset
-from ..sampling.chain import converge
-from ..settings import Sampler
-from . import planck, training
+from wde_rs.cmb import planck, training
+from wde_rs.data import catalogue
+from wde_rs.density import Density
+from wde_rs.likelihoods import DataSet, Gaussian, Observable
+from wde_rs.models import W0WA, WCDM, Bins
+from wde_rs.presets import preset
+from wde_rs.sampling.chain import converge
+from wde_rs.settings import Sampler
 
 # A preset, what to change in it, and the CAMB calls spent around it.
 _MIX: list[tuple[str, dict[str, Any], int]] = [

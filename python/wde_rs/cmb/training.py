@@ -9,14 +9,14 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from .._core import VERSION
-from ..arrays import Array
-from ..density import Density
-from ..errors import CambWarning
-from ..files import atomic, cache_folder
-from ..likelihoods import Spectra
-from ..workers import spread
-from . import boltzmann, design, emulator, planck
+from wde_rs._core import VERSION
+from wde_rs.arrays import Array
+from wde_rs.cmb import boltzmann, design, emulator, planck
+from wde_rs.density import Density
+from wde_rs.errors import CambWarning
+from wde_rs.files import atomic, cache_folder
+from wde_rs.likelihoods import Spectra
+from wde_rs.workers import spread
 
 
 class Cloud(NamedTuple):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..density import Density
-from ..errors import unknown
-from ..likelihoods import Observable
-from ..models import Bins
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.errors import unknown
+from wde_rs.likelihoods import Observable
+from wde_rs.models import Bins
 
 QUANTITIES = ("w", "rho", "H")
 LEVELS = {"median": 0.5, "lo68": 0.16, "hi68": 0.84, "lo95": 0.025, "hi95": 0.975}

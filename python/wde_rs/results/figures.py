@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
-from .. import style
-from ..arrays import Array
+from wde_rs import style
+from wde_rs.arrays import Array
 
 Band = dict[str, Array]
 Destination = str | os.PathLike[str] | None
@@ -109,6 +109,8 @@ def overlay(bands: dict[str, Band], path: Destination, quantity: str = "w") -> F
             _fill(axes, band, 68, color=to_rgba(colour, 0.45 / max(2, len(bands))))
             for end in ("lo95", "hi95"):
                 axes.plot(band["z"], band[end], color=colour, lw=0.8, ls=":")
+        axes.fill_between([], [], color="0.8", lw=0, label="68%")
+        axes.plot([], [], color="0.3", lw=0.8, ls=":", label="95%")
     return figure
 
 

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from .. import settings as configuration
-from ..arrays import Array
-from ..density import FORMAT, Density
-from ..files import atomic
-from ..likelihoods import DataSet, Spectra
-from ..parameters import label
+from wde_rs import settings as configuration
+from wde_rs.arrays import Array
+from wde_rs.density import FORMAT, Density
+from wde_rs.files import atomic
+from wde_rs.likelihoods import DataSet, Spectra
+from wde_rs.parameters import label
 
 SETTINGS, POSTERIOR, CHECKPOINT, SUMMARY = (
     "settings.toml",

@@ -7,9 +7,9 @@ from typing import Any
 import getdist
 import numpy as np
 
-from ..arrays import Array
-from ..density import Density
-from ..parameters import label
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.parameters import label
 
 Statistics = dict[str, float | None]
 

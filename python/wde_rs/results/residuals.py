@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from ..arrays import Array
-from ..cmb.emulator import terms
-from ..density import Density
-from ..likelihoods import DataSet, Gaussian, Observable, Spectra, Supernovae, Table
+from wde_rs.arrays import Array
+from wde_rs.cmb.emulator import terms
+from wde_rs.density import Density
+from wde_rs.likelihoods import DataSet, Gaussian, Observable, Spectra, Supernovae, Table
 
 MAGNITUDES = 5 / np.log(10)  # per unit of ln D
 SUPERNOVA_BINS = 12

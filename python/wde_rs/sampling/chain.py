@@ -9,12 +9,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..arrays import Array
-from ..density import Density
-from ..fitting import best_point
-from . import ensemble, nuts
-from .convergence import Convergence, assess, share_outside
-from .trace import Step, Trace
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.fitting import best_point
+from wde_rs.sampling import ensemble, nuts
+from wde_rs.sampling.convergence import Convergence, assess, share_outside
+from wde_rs.sampling.trace import Step, Trace
 
 MOST_BINS_FOR_EMCEE = 10
 CHECKPOINT_SECONDS = 0.5

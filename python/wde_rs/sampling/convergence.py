@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 from emcee.autocorr import integrated_time
 
-from ..arrays import Array
-from ..density import Density
-from ..likelihoods import Observable
-from .trace import Trace
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.likelihoods import Observable
+from wde_rs.sampling.trace import Trace
 
 BURN_IN = 0.25  # of an emcee chain; NUTS discards its own warm-up
 LENGTH = 50  # autocorrelation times, as emcee advises

@@ -7,10 +7,10 @@ from typing import Any
 import emcee
 import numpy as np
 
-from .._core import Valley
-from ..arrays import Array
-from ..density import Density
-from .trace import Step
+from wde_rs._core import Valley
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.sampling.trace import Step
 
 
 class _Sampler(emcee.EnsembleSampler):  # type: ignore[misc]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ..arrays import Array
-from ..density import Density
-from .trace import Step
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.sampling.trace import Step
 
 CHAINS = 4
 

@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 from scipy import stats
 
-from ..arrays import Array
-from ..density import Density
-from ..parameters import Parameter
-from . import nuts
+from wde_rs.arrays import Array
+from wde_rs.density import Density
+from wde_rs.parameters import Parameter
+from wde_rs.sampling import nuts
 
 
 def alone(density: Density) -> Density | None:

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..files import atomic
+from wde_rs.arrays import Array
+from wde_rs.files import atomic
 
 
 class Step(NamedTuple):

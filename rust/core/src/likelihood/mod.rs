@@ -236,7 +236,7 @@ impl Likelihood {
         match &mut self.shape {
             Shape::Table(table) => table.shift = data.to_vec(),
             Shape::Gaussian(form) | Shape::Supernovae(_, form) | Shape::Spectra(_, form) => {
-                form.observe(data)
+                form.observe(data);
             }
         }
     }

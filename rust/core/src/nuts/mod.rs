@@ -77,7 +77,9 @@ impl Nuts {
             let (settings, shared, stop) = (self.clone(), shared.clone(), stop.clone());
             std::thread::spawn(move || {
                 if let Err(error) = settings.work(&shared.0, &shared.1, &own, &stop) {
-                    own.iter().for_each(|(_, sender)| drop(sender.send(Err(error.clone()))));
+                    for (_, sender) in &own {
+                        drop(sender.send(Err(error.clone())));
+                    }
                 }
             });
         }
