@@ -21,5 +21,7 @@ params:
   w2: {prior: {min: -3, max: 0}, ref: -1.1}
   w3: {prior: {min: -3, max: 0}, ref: -1.3}
 
+output: null
+
 sampler:
   evaluate:

@@ -138,3 +138,18 @@ def test_the_crossing_of_w0wa_is_where_algebra_puts_it():
     z = z[(z > 0) & (z < 2.33)]
     assert run.modes.crossing == pytest.approx(len(z) / len(w0), abs=1e-3)
     np.testing.assert_allclose(run.modes.crossing_z, np.quantile(z, [0.16, 0.5, 0.84]), atol=1e-3)
+
+
+def test_the_bayes_factor_of_a_fixed_w_is_its_ratio_of_evidences():
+    post = wde.Posterior(wde.WCDM(), ["jla"], parameters={"w0": -0.6})
+    grid, _ = on_a_grid(post.bounds.T, 2000)
+    lcdm = wde.Posterior(wde.LCDM(), ["jla"])
+    expected = special.logsumexp(post(grid)) - special.logsumexp(lcdm(grid))
+    assert post.sample(seed=1).evidence().ln_bayes == pytest.approx(expected, abs=0.02)
+
+
+def test_dropping_goes_by_name_and_not_by_kind():
+    own = {"z": [0.1], "value": [3.0], "error": [0.2], "quantity": ["DV/rd"]}
+    post = wde.Posterior(wde.LCDM(), ["desi-dr2", {"kind": "bao", "table": own}, "jla"])
+    run = wde.compare(post.with_sampler(method="nuts", seed=1), drop=True).runs["without bao"]
+    assert [dataset.name for dataset in run.posterior.data] == ["desi-dr2", "jla"]

@@ -107,6 +107,7 @@ def test_a_posterior_beyond_the_emulator_gets_its_own(toy_camb, tmp_path, monkey
         assert len(toy_camb) == spent > 300
 
 
+@pytest.mark.filterwarnings("ignore::wde_rs.CambWarning")
 def test_sampling_through_camb_resumes_and_counts_its_failures(toy_camb, tmp_path):
     parameters = {name: value for name, value in POINT.items() if name not in ("logA", "ns")}
     with ThreadPoolExecutor(1) as executor:
@@ -136,3 +137,30 @@ def test_the_emulators_inputs_do_not_depend_on_the_grid(seed):
     point = [*POINT.values(), *rng.uniform(-1.6, -0.4, len(model.names))]
     finer = post.observe([*INPUTS, wde.Observable("DM", 5)], point)[:-1]
     np.testing.assert_allclose(post.observe(INPUTS, point), finer, rtol=1e-6, atol=3e-6)
+
+
+@pytest.mark.filterwarnings("ignore::wde_rs.CambWarning")
+def test_resuming_cannot_clear_a_failed_check(toy_camb, tmp_path, monkeypatch):
+    monkeypatch.setenv("WDE_CACHE_DIR", str(tmp_path / "cache"))
+    with ThreadPoolExecutor(1) as executor:
+        post = wde.Posterior(wde.LCDM(), ["planck2018"], executor=executor)
+        run = post.sample(seed=1, method="nuts", folder=tmp_path / "run")
+        assert not run.verify().passed  # the shipped emulator knows nothing of the stand-in
+        with pytest.raises(ValueError, match="failed its check"):
+            wde.load(run.folder).evidence()
+        resumed = post.sample(folder=run.folder, resume=True)
+    assert resumed.analyses["verify"]["passed"]
+    assert resumed.posterior.emulator.root != post.emulator.root
+
+
+def test_camb_never_replaces_mock_spectra_with_the_real_ones():
+    post = wde.Posterior(wde.LCDM(), ["planck2018"])
+    mock = post.mock(1, **POINT | {"ns": 0.955})
+    assert mock.best_fit().params["ns"] == pytest.approx(0.955, abs=0.012)
+    for use_camb in (
+        lambda: mock.replace(cmb="camb"),
+        lambda: mock.sample(method="nuts").verify(),
+        lambda: mock.replace(parameters={"omk": (-0.1, 0.1)}).sample(method="nuts"),
+    ):
+        with pytest.raises(ValueError, match="mock spectra"):
+            use_camb()

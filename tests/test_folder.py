@@ -173,3 +173,18 @@ def test_ctrl_c_stops_nuts_and_its_samples_are_kept(tmp_path):
     )
     assert np.array_equal(run.chain[: len(saved), :, :32], saved[..., :32])
     assert not np.isin(run.chain[len(saved) :, :, 0], saved[..., 0]).any()
+
+
+def test_bad_settings_do_not_cost_the_old_results(stopped):
+    folder = stopped[1]
+    with pytest.raises(ValueError, match="zero everywhere"):
+        wde.Posterior(wde.LCDM(), ["sdss-mgs"], parameters={"hrd": (500, 600)}).sample(
+            folder=folder, overwrite=True
+        )
+    assert wde.load(folder).convergence.steps == 1111
+
+
+def test_resuming_leaves_a_users_own_settings_alone(tmp_path):
+    (tmp_path / "settings.toml").write_text('data = ["jla"]  # mine')
+    with pytest.raises(FileExistsError):
+        wde.Posterior.from_toml(tmp_path / "settings.toml").sample(folder=tmp_path, resume=True)

@@ -54,7 +54,7 @@ def test_own_table_and_covariance():
     data = ohd.load("chronometers")
     np.savetxt(r"_$\mine$.txt", np.c_[data.z, data.H, data.sigma], header="z H sigma")
     np.savetxt("cov.txt", data.covariance)
-    wde(r"ohd _$\mine$.txt --covariance cov.txt --omk 0.05 --no-gp")
+    wde(r"ohd _$\mine$.txt --covariance cov.txt --no-add-errors --omk 0.05 --no-gp")
     expected = ohd.reconstruct(data, ohd.Cosmology(omk=0.05)).bands(realisations=5000).frame()
     assert_allclose(pl.read_csv("runs/ohd/bands.csv")["hi68"], expected["hi68"], rtol=1e-6)
 

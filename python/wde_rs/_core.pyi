@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from wde_rs.arrays import Array
 
 __all__ = [
-    "MOST_BINS",
+    "MAX_BINS",
     "VERSION",
     "Chains",
     "Eos",
@@ -20,7 +20,7 @@ __all__ = [
 ]
 
 VERSION: str
-MOST_BINS: int
+MAX_BINS: int
 
 def supernova_nodes(z_min: float, z_max: float, count: int) -> Array: ...
 def interpolation(nodes: Array, z: Array) -> tuple[NDArray[np.int64], Array]: ...
@@ -63,6 +63,6 @@ class Posterior:
     def fit_against(self, lcdm: Posterior, start: Array) -> tuple[Array, float]: ...
     def mock_delta_chi2(
         self, lcdm: Posterior, truth: Array, seed: int, first: int, end: int
-    ) -> Array: ...
+    ) -> tuple[Array, int]: ...
     def valley(self, best: Array) -> Valley | None: ...
     def nuts(self, settings: bytes, best: Array) -> Chains: ...

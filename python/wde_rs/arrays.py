@@ -23,3 +23,8 @@ def rows(values: ArrayLike, names: list[str]) -> Array:
             f"for {', '.join(names) or 'a model that has none'}; got {array.shape}"
         )
     return array
+
+
+def reflected(points: Array, low: Array, high: Array) -> Array:
+    """`points`, mirrored back in wherever they pass `low` or `high`."""
+    return high - abs(high - low - abs(points - low))

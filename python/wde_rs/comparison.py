@@ -13,12 +13,11 @@ from matplotlib.figure import Figure
 
 from wde_rs import data
 from wde_rs.analysis.significance import against_lcdm
-from wde_rs.files import atomic, output_folder
-from wde_rs.likelihoods import Observable
+from wde_rs.files import output_folder, write
+from wde_rs.likelihoods import DataSet, Observable
 from wde_rs.models import Bins
 from wde_rs.posterior import Posterior
 from wde_rs.results import bands, figures
-from wde_rs.results.folder import write_text
 from wde_rs.run import Run
 from wde_rs.settings import CorrelationPrior
 
@@ -122,21 +121,13 @@ def _with_bins(base: Posterior, join: str | None = None, n: int | None = None) -
     )
 
 
-def _with_data(base: Posterior, without: str, *others: str) -> Posterior:
-    kept = [
-        e
-        for e, s in zip(base.settings.data, base.data, strict=True)
-        if without not in (s.name, s.kind)
-    ]
-    unused = Posterior.from_settings(
-        msgspec.structs.replace(base.settings, data=[*others, *kept], parameters={})
-    )
+def _with_data(base: Posterior, without: list[DataSet], *others: str) -> Posterior:
+    pairs = zip(base.settings.data, base.data, strict=True)
+    entries = [*others, *(entry for entry, dataset in pairs if dataset not in without)]
     # Ranges of parameters that only the dropped set needed go with it.
-    known = {"w", "omk", "H0", "ombh2", "omch2", *unused.names}
-    return base.replace(
-        data=[*others, *kept],
-        parameters={k: v for k, v in base.settings.parameters.items() if k in known},
-    )
+    known = {"w", "omk", "H0", "ombh2", "omch2", *Posterior(base.model, entries).names}
+    parameters = {k: v for k, v in base.settings.parameters.items() if k in known}
+    return base.replace(data=entries, parameters=parameters)
 
 
 def compare(
@@ -165,10 +156,10 @@ def compare(
     for name in supernovae or ():
         if data.load([name])[0].kind != "sn":
             raise ValueError(f"{name} is not a supernova sample")
-        variants[name] = _with_data(base, "sn", name)
+        variants[name] = _with_data(base, [s for s in base.data if s.kind == "sn"], name)
     if drop:
         variants = {"all data": base} | {
-            f"without {s.name}": _with_data(base, s.name) for s in base.data
+            f"without {s.name}": _with_data(base, [s]) for s in base.data
         }
     target = None if folder is None else output_folder(folder, overwrite=overwrite)
 
@@ -180,8 +171,7 @@ def compare(
         runs, pl.DataFrame([_row(*item) for item in runs.items()], infer_schema_length=None)
     )
     if target:
-        with atomic(target / "compare.png") as scratch:
-            comparison.plot(scratch)
-        write_text(target / "compare.csv", comparison.table.write_csv())
-        write_text(target / "compare.tex", comparison.latex())
+        write(target / "compare.png", comparison.plot())
+        write(target / "compare.csv", comparison.table)
+        write(target / "compare.tex", comparison.latex())
     return comparison

@@ -17,8 +17,8 @@ from wde_rs import data as datasets
 from wde_rs.arrays import Array, floats, rows
 from wde_rs.cmb.boltzmann import Point
 from wde_rs.errors import CambWarning, ExtrapolationWarning
-from wde_rs.files import atomic
-from wde_rs.likelihoods import DataSet, Observable, Spectra, Supernovae
+from wde_rs.files import write
+from wde_rs.likelihoods import DataSet, Observable, Spectra, Supernovae, Term
 from wde_rs.models import Model
 from wde_rs.settings import CorrelationPrior, Sampler, Settings, checked, plain, read
 
@@ -68,6 +68,8 @@ class Density:
         self.names = [parameter.name for parameter in self.parameters]
         self.spectra = next((s.name for s in data if s.kind == "spectra"), None)
         self.exact = settings.cmb == "camb" and self.spectra is not None
+        if self.exact:
+            self.require_real_spectra()
         self.camb_failures = 0
         entries = [
             _recordable(entry, dataset) for entry, dataset in zip(settings.data, data, strict=False)
@@ -92,8 +94,7 @@ class Density:
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the description that the Rust crate's `Description::from_json` reads."""
-        with atomic(Path(path)) as scratch:
-            scratch.write_bytes(self._description(self.data))
+        write(Path(path), self._description(self.data))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_settings, (self.settings, self.data)
@@ -118,6 +119,30 @@ class Density:
     def with_data(self, data: list[DataSet]) -> Self:
         """The same settings on other values of the same data sets."""
         return self.from_settings(self.settings, data, self.executor)
+
+    @property
+    def emulator(self) -> Spectra | None:
+        """The emulated χ² of Planck's spectra, whether or not CAMB takes its place."""
+        return next((t for s in self.data for t in s.terms if isinstance(t, Spectra)), None)
+
+    def with_emulator(self, term: Spectra | None = None, **changes: bool) -> Self:
+        """The posterior with another `emulator`, or with `changes` to its fields."""
+
+        def swapped(old: Term) -> Term:
+            return (
+                msgspec.structs.replace(term or old, **changes) if isinstance(old, Spectra) else old
+            )
+
+        return self.with_data(
+            [msgspec.structs.replace(s, terms=[*map(swapped, s.terms)]) for s in self.data]
+        )
+
+    def require_real_spectra(self) -> None:
+        if self.emulator and self.emulator.mock:
+            raise ValueError(
+                "mock spectra exist only within the emulator that drew them: CAMB cannot evaluate, "
+                "check or retrain for them"
+            )
 
     @property
     def emulated(self) -> Self:

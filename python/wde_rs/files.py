@@ -5,6 +5,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
 
 
 def output_folder(path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
@@ -38,3 +43,14 @@ def cache_folder(topic: str) -> Path:
     folder = Path(os.environ.get("WDE_CACHE_DIR") or pooch.os_cache("wde_rs")) / topic
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def write(path: Path, content: "str | bytes | pl.DataFrame | Figure") -> None:
+    """Replace `path` whole with text, bytes, a frame as CSV, or a figure."""
+    with atomic(path) as scratch:
+        if isinstance(content, str | bytes):
+            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+        elif hasattr(content, "savefig"):
+            content.savefig(scratch)
+        else:
+            content.write_csv(scratch)

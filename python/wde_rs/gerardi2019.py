@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from wde_rs import style
+from wde_rs.files import write
 from wde_rs.models import Bins
 from wde_rs.posterior import Posterior
 from wde_rs.results import bands, figures
-from wde_rs.results.folder import write_text
 from wde_rs.run import Run
 
 ESS = 4000
@@ -96,5 +96,5 @@ def reproduce(folder: Path) -> str:
             {label: curves[name] for label, name in shown.items()}, folder / f"figure{number}.png"
         )
     tables = "\n\n".join(_table(title, printed, runs) for title, printed in _PRINTED.items())
-    write_text(folder / "tables.md", tables + "\n")
+    write(folder / "tables.md", tables + "\n")
     return tables

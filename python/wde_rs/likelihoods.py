@@ -3,9 +3,12 @@
 These mirror the types of the crate's `description` module, field by field.
 """
 
+import math
 from typing import Literal
 
 from msgspec import Struct
+
+MAGNITUDES = 5 / math.log(10)  # per unit of ln D
 
 
 class Observable(Struct, frozen=True):
@@ -79,13 +82,19 @@ class Pulls(Struct, frozen=True):
 
 
 class Spectra(_Term, frozen=True):
-    """χ² = |root f − target|² + constant, with f the `emulator`'s terms. `pulls` are for plots."""
+    """χ² = |root f − target|² + constant, with f the `emulator`'s terms. `pulls` are for plots.
+
+    A retrained emulator is not `confirmed` until CAMB has checked it on its posterior. A `mock`
+    target is not Planck's, so CAMB can neither check nor replace it.
+    """
 
     emulator: Emulator
     root: list[list[float]]
     target: list[float]
     constant: float
     pulls: Pulls | None = None
+    confirmed: bool = True
+    mock: bool = False
 
 
 Term = Gaussian | Supernovae | Table | Spectra

@@ -116,8 +116,8 @@ class Bins(_Model, frozen=True):
                 raise ValueError("z_edges are the bins' upper ends: they must rise from above 0")
             edges = 1 / (1 + np.array(self.z_edges))
         elif given == ["n", "z_max"] and self.n and self.z_max:
-            if not (1 <= self.n <= _core.MOST_BINS and self.z_max > 0):
-                raise ValueError(f"n must be from 1 to {_core.MOST_BINS}, and z_max positive")
+            if not (1 <= self.n <= _core.MAX_BINS and self.z_max > 0):
+                raise ValueError(f"n must be from 1 to {_core.MAX_BINS}, and z_max positive")
             edges = np.linspace(1, 1 / (1 + self.z_max), self.n + 1)[1:]
         else:
             raise ValueError("bins take one of: edges, z_edges, or a positive n with z_max")

@@ -51,7 +51,8 @@ class Posterior(Density):
             msgspec.structs.replace(real, terms=mock.terms)
             for real, mock in zip(self.data, drawn, strict=True)
         ]
-        return self.replace(data=data)
+        mock = self.replace(data=data)
+        return mock.replace(data=mock.with_emulator(mock=True).data) if self.spectra else mock
 
     def significance(self, mocks: int = 10_000, seed: int = 0) -> "Significance":
         """Δχ² against ΛCDM, and its p-value among `mocks` drawn from the best ΛCDM fit."""

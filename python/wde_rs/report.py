@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from wde_rs import _core
+from wde_rs import _core, files
 from wde_rs.analysis.evidence import Evidence
 from wde_rs.analysis.significance import Significance
 from wde_rs.analysis.verification import Verification
 from wde_rs.fitting import best_fit
 from wde_rs.results import bands, figures
-from wde_rs.results.folder import recorded, write_text
+from wde_rs.results.folder import recorded
 from wde_rs.results.residuals import residuals
 from wde_rs.run import Run
 from wde_rs.settings import as_toml
@@ -62,4 +62,4 @@ def write(run: Run, path: str | os.PathLike[str]) -> None:
         residuals={name: _embedded(figure) for name, figure in panels.items()},
         settings=as_toml(recorded(run.posterior)),
     )
-    write_text(Path(path), page)
+    files.write(Path(path), page)

@@ -17,13 +17,13 @@ from wde_rs.analysis import modes, significance
 from wde_rs.arrays import Array, floats
 from wde_rs.density import FORMAT, Density
 from wde_rs.errors import unknown
-from wde_rs.files import atomic, output_folder
+from wde_rs.files import output_folder, write
 from wde_rs.likelihoods import Observable
 from wde_rs.results import bands, limits
 from wde_rs.results import folder as store
 from wde_rs.sampling import chain as chains
 from wde_rs.sampling import prior as priors
-from wde_rs.sampling.convergence import MOST_OUTSIDE, Convergence, share_outside
+from wde_rs.sampling.convergence import MAX_OUTSIDE, Convergence, share_outside
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +36,11 @@ _METHODS = {
     "emcee": "Foreman-Mackey et al. 2013, arXiv:1202.3665 (emcee)",
     "nuts": "Hoffman & Gelman 2014, arXiv:1111.4246 (NUTS, through nuts-rs)",
 }
+
+
+def emulator_failed(analyses: dict[str, Any]) -> bool:
+    check = analyses.get("verify")
+    return bool(check and "chi2" in check["errors"] and not check["passed"])
 
 
 class Run:
@@ -58,6 +63,12 @@ class Run:
         return share_outside(self.posterior, self.points)
 
     @property
+    def confirmed(self) -> bool:
+        """False while a retrained CMB emulator awaits its check."""
+        emulator = self.posterior.emulator
+        return self.posterior.exact or emulator is None or emulator.confirmed
+
+    @property
     def problems(self) -> list[str]:
         """Why the samples cannot be trusted."""
         found, report = [], self.convergence
@@ -68,11 +79,14 @@ class Run:
             )
         if report.camb_failures > 0.005 * report.steps * report.walkers:
             found.append("CAMB failed at enough proposals to act as a prior")
-        if self.outside > MOST_OUTSIDE:
+        if self.outside > MAX_OUTSIDE:
             found.append(f"{self.outside:.1%} of the samples are beyond the CMB emulator's limits")
-        check = self.analyses.get("verify")
-        if check and "chi2" in check["errors"] and not check["passed"]:
+        if emulator_failed(self.analyses):
             found.append("the CMB emulator failed its check against CAMB")
+        elif not self.confirmed:
+            found.append("CAMB has yet to check the retrained CMB emulator")
+        if report.divergences > 0.01 * report.steps * report.walkers:
+            found.append('over 1% of the trajectories diverged: use method = "emcee"')
         return found
 
     @property
@@ -208,18 +222,19 @@ class Run:
         """ln Z, and the Bayes factor against ΛCDM, which this samples."""
         from wde_rs.analysis.evidence import Evidence, ln_evidence
 
-        runs = [self]
-        if self._prior is not None:
-            lcdm = significance.lcdm_of(self.posterior)
-            runs.append(Run(lcdm, *chains.converge(lcdm)))
-        for run in runs:
-            if problems := Run(run.posterior.emulated, run.chain, run.convergence).problems:
+        def ln_z(run: Run) -> tuple[float, float]:
+            # The integrand is the emulator's even where the samples are CAMB's.
+            emulated = Run(run.posterior.emulated, run.chain, run.convergence)
+            if problems := run.problems + emulated.problems:
                 raise ValueError(f"the evidence needs converged samples, but {problems[0]}")
-        (ln_z, error), *others = (ln_evidence(run.posterior.emulated, run.points) for run in runs)
-        bayes = (
-            (ln_z - others[0][0], float(np.hypot(error, others[0][1]))) if others else (0.0, 0.0)
-        )
-        result = Evidence(ln_z, error, *bayes)
+            return ln_evidence(emulated.posterior, run.points)
+
+        own, bayes = ln_z(self), (0.0, 0.0)
+        if self.posterior.model.names:
+            lcdm = significance.lcdm_of(self.posterior)
+            other = ln_z(Run(lcdm, *chains.converge(lcdm)))
+            bayes = own[0] - other[0], float(np.hypot(own[1], other[1]))
+        result = Evidence(*own, *bayes)
         self._record("evidence", result)
         return result
 
@@ -238,10 +253,8 @@ class Run:
         table = pl.concat(
             self.band(q).select(pl.lit(q).alias("quantity"), pl.all()) for q in bands.QUANTITIES
         )
-        with atomic(target / "bands.csv") as scratch:
-            table.write_csv(scratch)
-        with atomic(target / "w.png") as scratch:
-            self.plot(path=scratch)
+        write(target / "bands.csv", table)
+        write(target / "w.png", self.plot())
         self._write_summary(target)
         self.folder = target
 
@@ -261,7 +274,7 @@ class Run:
             "modes": self.modes,
         }
         text = json.dumps(msgspec.to_builtins(summary), indent=1)
-        store.write_text(folder / store.SUMMARY, text + "\n")
+        write(folder / store.SUMMARY, text + "\n")
 
     def __str__(self) -> str:
         report = self.convergence

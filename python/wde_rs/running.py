@@ -8,12 +8,13 @@ import msgspec
 
 from wde_rs.density import Density
 from wde_rs.errors import NotConvergedError
-from wde_rs.files import output_folder
+from wde_rs.files import write
+from wde_rs.fitting import best_point
 from wde_rs.likelihoods import Spectra
 from wde_rs.results import folder as store
-from wde_rs.run import Run
+from wde_rs.run import Run, emulator_failed
 from wde_rs.sampling.chain import converge, decided
-from wde_rs.sampling.convergence import MOST_OUTSIDE, Convergence, assess
+from wde_rs.sampling.convergence import MAX_OUTSIDE, Convergence, assess
 from wde_rs.sampling.trace import Trace
 
 TRAININGS = (300, 300, 450, 600)  # the CAMB calls of each attempt
@@ -27,27 +28,22 @@ def sample(
     folder = None if path is None else Path(path)
     if resume and (folder is None or overwrite):
         raise ValueError("resuming needs a folder, and cannot overwrite it")
-    started = resume and folder is not None and (folder / store.POSTERIOR).exists()
-    if folder and started:
-        density = store.continued(density, folder)
-        if store.read_summary(folder).get("converged") and not (folder / store.CHECKPOINT).exists():
+    if folder and resume and store.has_begun(folder):
+        density, summary = store.continued(density, folder), store.read_summary(folder)
+        if summary.get("converged") and not (folder / store.CHECKPOINT).exists():
             return load(type(density), folder)
+        if emulator_failed(summary.get("analyses", {})):
+            density = density.with_emulator(confirmed=False)
+        store.write_posterior(density, folder)
     else:
         density = decided(density)
         if folder:
-            # A run killed in its first moments has written no more than its settings.
-            begun = resume and all(
-                f.match("*settings.toml") or f.match("*.json") for f in folder.glob("*")
-            )
-            store.clear(
-                output_folder(
-                    folder, overwrite=overwrite or (begun and not store.read_summary(folder))
-                )
-            )
+            best_point(density)  # bad settings must fail before any old results go
+            store.begin(density, folder, overwrite)
 
     run = _converge(density, folder)
-    if run.outside > MOST_OUTSIDE:
-        run = _retrained(run, folder)
+    if run.outside > MAX_OUTSIDE or not run.confirmed:
+        run = _confirmed(run, folder)
     if folder:
         run.folder = folder
         run.save(folder, overwrite=True)
@@ -59,43 +55,43 @@ def sample(
 
 
 def _converge(density: Density, folder: Path | None) -> Run:
-    if folder:
-        store.write_posterior(density, folder)
     return Run(density, *converge(density, folder / store.CHECKPOINT if folder else None))
 
 
-def _retrained(run: Run, folder: Path | None) -> Run:
+def _confirmed(run: Run, folder: Path | None) -> Run:
     """Train emulators until the posterior lies within one and CAMB confirms it, and cache that."""
     from wde_rs.analysis.verification import Verification, verify
-    from wde_rs.cmb import training
+    from wde_rs.training import train
 
     def again(density: Density) -> Run:
         if folder:
-            store.clear(folder)
+            store.begin(density, folder, overwrite=True)
         return _converge(density, folder)
 
-    cached = training.cache_file(run.posterior)
-    if cached.exists():
+    run.posterior.require_real_spectra()
+    cached = train.cache_file(run.posterior)
+    if cached.exists() and run.confirmed:
         term, check = msgspec.json.decode(cached.read_bytes(), type=tuple[Spectra, Verification])
-        run = again(training.with_emulator(run.posterior, term))
-        if run.outside <= MOST_OUTSIDE:
+        run = again(run.posterior.with_emulator(term))
+        if run.outside <= MAX_OUTSIDE:
             run.analyses["verify"] = msgspec.to_builtins(check)
             return run
-    for calls in TRAININGS:
-        print(
-            f"The CMB emulator does not hold here. Training one on {calls} CAMB calls.",
-            file=sys.stderr,
-        )
-        run = again(training.retrained(run.posterior, run.points, calls))
-        if run.outside <= MOST_OUTSIDE and not run.convergence.problem:
+    for calls in (*TRAININGS, None):
+        if run.outside <= MAX_OUTSIDE:
+            if run.convergence.problem:
+                break  # at the step limit
             check = verify(run.posterior, run.points, CONFIRMATIONS)
             run.analyses["verify"] = msgspec.to_builtins(check)
             if check.passed:
-                dataset = next(s for s in run.posterior.data if s.kind == "spectra")
-                store.write_text(cached, msgspec.json.encode([dataset.terms[0], check]).decode())
+                run.posterior = run.posterior.with_emulator(confirmed=True)
+                write(cached, msgspec.json.encode([run.posterior.emulator, check]))
                 break
-        elif run.outside <= MOST_OUTSIDE:
-            break  # at the step limit
+        if calls:
+            print(
+                f"The CMB emulator does not hold here. Training one on {calls} CAMB calls.",
+                file=sys.stderr,
+            )
+            run = again(train.retrained(run.posterior, run.points, calls))
     return run
 
 

@@ -15,7 +15,7 @@ from wde_rs import data
 from wde_rs.errors import unknown
 from wde_rs.models import LCDM, Model
 
-MOST_ESS = 200_000
+MAX_ESS = 200_000
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -64,8 +64,8 @@ class Sampler(_Section, frozen=True):
 
     def __post_init__(self) -> None:
         self._choose("method", "auto", "emcee", "nuts")
-        if not 1 <= self.ess <= MOST_ESS:
-            raise ValueError(f"ess must be from 1 to {MOST_ESS:,}")
+        if not 1 <= self.ess <= MAX_ESS:
+            raise ValueError(f"ess must be from 1 to {MAX_ESS:,}")
         if self.max_steps < 10:
             raise ValueError("max_steps must be at least 10")
         if self.seed is not None and not 0 <= self.seed < 2**32:

@@ -16,8 +16,8 @@ def processes(count: int | None = None) -> Executor:
     """Spawned workers of one thread each; by default as many as the core has threads."""
     import loky
 
-    if count is not None and count < 1:
-        raise ValueError("there must be at least one worker")
+    if count is not None and not 1 <= count <= 1024:
+        raise ValueError("there must be 1 to 1024 workers")
     pool = loky.get_reusable_executor(count or _core.get_threads(), env={"OMP_NUM_THREADS": "1"})
     return cast(Executor, pool)
 
@@ -39,6 +39,7 @@ def spread(
     label: str | None = None,
 ) -> list[Result]:
     """`work` on each task, in order. Without an `executor`, on `processes()`."""
+    import loky
     from tqdm import tqdm
 
     pool = executor or processes()
@@ -46,6 +47,7 @@ def spread(
         results = pool.map(work, tasks)
         return list(tqdm(results, label, len(tasks), leave=False, disable=None if label else True))
     except KeyboardInterrupt:
-        if executor is None:
-            pool.shutdown(wait=False, kill_workers=True)  # type: ignore[call-arg]
+        # CAMB does not hear Ctrl-C until it returns.
+        if isinstance(pool, loky.ProcessPoolExecutor):
+            pool.shutdown(wait=False, kill_workers=True)
         raise

@@ -14,7 +14,7 @@ from wde_rs.fitting import best_point
 from wde_rs.models import LCDM, Bins
 from wde_rs.workers import spread
 
-MOST_MOCKS = 100_000_000
+MAX_MOCKS = 100_000_000
 
 
 class Significance(msgspec.Struct, frozen=True):
@@ -22,7 +22,8 @@ class Significance(msgspec.Struct, frozen=True):
 
     `sigma` is the two-sided Gaussian equivalent of `p`, and the errors are the mocks' counting
     noise. If no mock does as well, `bound` is set: at 95% confidence p is lower and σ higher.
-    `wilks_sigma` is given only where Wilks' theorem holds.
+    `wilks_sigma` is given only where Wilks' theorem holds. `extrapolated` counts the mocks whose
+    best fit lies beyond the CMB emulator's limits.
     """
 
     delta_chi2: float
@@ -34,6 +35,7 @@ class Significance(msgspec.Struct, frozen=True):
     sigma_error: float
     bound: bool
     wilks_sigma: float | None
+    extrapolated: int
     seed: int
 
     def __str__(self) -> str:
@@ -45,6 +47,10 @@ class Significance(msgspec.Struct, frozen=True):
         wilks = (
             "" if self.wilks_sigma is None else f" Wilks' theorem gives {self.wilks_sigma:.2f}σ."
         )
+        if self.extrapolated:
+            wilks += (
+                f" {self.extrapolated:,} mocks' best fits lie beyond the CMB emulator's limits."
+            )
         return (
             f"Δχ² = {self.delta_chi2:.2f} against ΛCDM. {self.exceeding:,} of {self.mocks:,} ΛCDM "
             f"mocks do as well: {result}.{wilks}"
@@ -54,8 +60,6 @@ class Significance(msgspec.Struct, frozen=True):
 def lcdm_of(density: Density) -> Density:
     """ΛCDM on the same data, with the same ranges for the other parameters."""
     dark = density.model.names
-    if not set(dark) & set(density.names):
-        raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
     shared = {
         name: value for name, value in density.resolved.parameters.items() if name not in dark
     }
@@ -64,6 +68,8 @@ def lcdm_of(density: Density) -> Density:
 
 def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
     """ΛCDM and its best fit, then the best fit that `density` reaches from there, and its Δχ²."""
+    if not set(density.model.names) & set(density.names):
+        raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
     lcdm, free = lcdm_of(density), density.emulated
     if any(free.fixed.get(name, value) != value for name, value in free.model.lcdm.items()):
         raise ValueError("the fixed dark-energy parameters must have their ΛCDM values")
@@ -77,8 +83,13 @@ def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
     return lcdm, truth, best, delta_chi2
 
 
-def _refit(free: Density, lcdm: Density, truth: Array, seed: int, mocks: tuple[int, int]) -> Array:
-    return free.core.mock_delta_chi2(lcdm.core, truth, seed, *mocks)
+def _refit(
+    free: Density, lcdm: Density, truth: Array, seed: int, observed: float, mocks: tuple[int, int]
+) -> Array:
+    """How many of the `mocks` do as well as the data, and how many fits extrapolate."""
+    delta_chi2, extrapolated = free.core.mock_delta_chi2(lcdm.core, truth, seed, *mocks)
+    # The fits are good to 1e-5, so closer values than this are ties.
+    return np.array([np.sum(delta_chi2 <= observed + 1e-4), extrapolated])
 
 
 def _wilks(density: Density, best: Array, delta_chi2: float) -> float | None:
@@ -93,30 +104,39 @@ def _wilks(density: Density, best: Array, delta_chi2: float) -> float | None:
 
 def significance(density: Density, mocks: int, seed: int) -> Significance:
     """Draw `mocks` from the best ΛCDM fit, and refit each with both models as the data were."""
-    if not (1 <= mocks <= MOST_MOCKS and 0 <= seed < 2**32):
-        raise ValueError(f"mocks must be from 1 to {MOST_MOCKS:,}, and seed from 0 to 2³² − 1")
+    if not (1 <= mocks <= MAX_MOCKS and 0 <= seed < 2**32):
+        raise ValueError(f"mocks must be from 1 to {MAX_MOCKS:,}, and seed from 0 to 2³² − 1")
     lcdm, truth, best, observed = against_lcdm(density)
-    refit = functools.partial(_refit, density.emulated, lcdm, truth, seed)
-    # The fits are good to 1e-5, so closer values than this are ties.
-    threshold, exceeding = observed + 1e-4, 0
+    refit = functools.partial(_refit, density.emulated, lcdm, truth, seed, observed)
+    counts = []
     if density.executor is None:
         with tqdm(desc="mocks", total=mocks, leave=False, disable=None) as bar:
             done, size = 0, 4
             while done < mocks:
                 began, end = time.monotonic(), min(done + size, mocks)
-                exceeding += int(np.sum(refit((done, end)) <= threshold))
+                counts.append(refit((done, end)))
                 bar.update(end - done)
                 # Batches grow to about a third of a second, between which Ctrl-C is heard.
                 done, size = end, size * (2 if time.monotonic() - began < 0.2 else 1)
     else:
         batches = [(first, min(first + 500, mocks)) for first in range(0, mocks, 500)]
-        results = spread(refit, batches, density.executor, "mocks")
-        exceeding = sum(int(np.sum(result <= threshold)) for result in results)
+        counts = spread(refit, batches, density.executor, "mocks")
 
+    exceeding, extrapolated = np.sum(counts, axis=0).tolist()
     p = exceeding / mocks if exceeding else 1 - 0.05 ** (1 / mocks)
     sigma, error = float(stats.norm.isf(p / 2)), float(np.sqrt(p * (1 - p) / mocks))
     wilks = _wilks(density, best, observed)
     sigma_error = error / (2 * float(stats.norm.pdf(sigma)))
     return Significance(
-        observed, mocks, exceeding, p, error, sigma, sigma_error, not exceeding, wilks, seed
+        observed,
+        mocks,
+        exceeding,
+        p,
+        error,
+        sigma,
+        sigma_error,
+        not exceeding,
+        wilks,
+        extrapolated,
+        seed,
     )

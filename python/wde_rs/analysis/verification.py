@@ -9,17 +9,17 @@ from wde_rs.density import Density
 from wde_rs.likelihoods import Observable
 from wde_rs.workers import spread
 
-# The scatter in χ², and the relative errors, that pass. z* is fitted to 1e-3 far from Planck's ω_b.
-TOLERANCES = {"chi2": 0.2, "DM": 1e-5, "H": 1e-5, "thetastar": 1e-3, "rdrag": 1e-3}
-MOST_SAMPLES = 100_000
+MAX_SCATTER = 0.2  # in χ²
+TOLERANCES = {"DM": 1e-5, "H": 1e-5, "thetastar": 1e-5, "rdrag": 2e-5}
+MAX_SAMPLES = 100_000
 
 
 class Verification(msgspec.Struct, frozen=True):
     """Our values against CAMB's on `samples` points, at `failures` of which CAMB failed.
 
-    With emulated spectra, `errors` holds the standard deviation of the error in χ², and `shifts`
-    how many σ reweighting by it would move each mean. Otherwise it holds the largest relative
-    errors of the background.
+    With emulated spectra, `errors` holds the standard deviation and mean of the error in χ², and
+    `shifts` how many σ reweighting by it would move each mean. Otherwise it holds the largest
+    relative errors of the background.
     """
 
     samples: int
@@ -32,7 +32,8 @@ class Verification(msgspec.Struct, frozen=True):
         if "chi2" in self.errors:
             shifts = ", ".join(f"{name} {shift:+.3f}" for name, shift in self.shifts.items())
             found = (
-                f"emulated minus CAMB χ² has a standard deviation of {self.errors['chi2']:.3f}.\n"
+                f"emulated minus CAMB χ² has a standard deviation of {self.errors['chi2']:.3f} "
+                f"about {self.errors['chi2_mean']:+.3f}.\n"
                 f"Reweighting would move the means by (in σ): {shifts}."
             )
         else:
@@ -46,17 +47,16 @@ class Verification(msgspec.Struct, frozen=True):
 
 def verify(density: Density, points: Array, count: int) -> Verification:
     """Evaluate CAMB at `count` of the posterior's samples."""
-    if not 2 <= count <= MOST_SAMPLES:
-        raise ValueError(f"the number of samples must be from 2 to {MOST_SAMPLES:,}")
+    if not 2 <= count <= MAX_SAMPLES:
+        raise ValueError(f"the number of samples must be from 2 to {MAX_SAMPLES:,}")
     chosen = points[np.random.default_rng(0).permutation(len(points))[:count]]
     emulated = density.spectra is not None and not density.exact
-    errors, shifts, failures = (_spectra if emulated else _background)(density, chosen)
-    passed = len(failures) <= len(chosen) / 10
-    passed &= all(error <= TOLERANCES[name] for name, error in errors.items())
+    errors, shifts, failures, close = (_spectra if emulated else _background)(density, chosen)
+    passed = close and len(failures) <= len(chosen) / 10
     return Verification(len(chosen), failures, errors, shifts, passed)
 
 
-_Found = tuple[dict[str, float], dict[str, float], list[str]]
+_Found = tuple[dict[str, float], dict[str, float], list[str], bool]
 
 
 def _enough(failures: list[str], points: Array) -> None:
@@ -66,6 +66,7 @@ def _enough(failures: list[str], points: Array) -> None:
 
 def _spectra(density: Density, points: Array) -> _Found:
     assert density.spectra is not None
+    density.require_real_spectra()
     exact, failures = planck.exact_chi2(
         density.spectra, density.camb_points(points), density.executor, "CAMB"
     )
@@ -77,7 +78,8 @@ def _spectra(density: Density, points: Array) -> _Found:
         axis=0
     )
     shifts = dict(zip(density.names, (moved / points.std(axis=0)).tolist(), strict=True))
-    return {"chi2": float(error.std(ddof=1))}, shifts, failures
+    errors = {"chi2": float(error.std(ddof=1)), "chi2_mean": float(error.mean())}
+    return errors, shifts, failures, errors["chi2"] <= MAX_SCATTER
 
 
 def _background(density: Density, points: Array) -> _Found:
@@ -95,14 +97,17 @@ def _background(density: Density, points: Array) -> _Found:
     results = spread(boltzmann.background, [(task, z) for task in tasks], density.executor, "CAMB")
     failures = [result for result in results if isinstance(result, str)]
     _enough(failures, points)
-    pairs = zip(density.observe(wanted, points), results, strict=True)
-    worst = np.max(
-        [abs(ours / camb[: len(ours)] - 1) for ours, camb in pairs if not isinstance(camb, str)],
-        axis=0,
-    )
+    good = np.array([not isinstance(result, str) for result in results])
+    camb = np.array([result[: len(wanted)] for result in results if not isinstance(result, str)])
+    errors = abs(density.observe(wanted, points[good]) / camb - 1)
     quantities = np.array([observable.quantity for observable in wanted])
-    return (
-        {q: float(worst[quantities == q].max()) for q in dict.fromkeys(quantities.tolist())},
-        {},
-        failures,
-    )
+    allowed = np.tile([TOLERANCES[quantity] for quantity in quantities], (len(errors), 1))
+    if "rdrag" in quantities:
+        # Recombination is fitted less closely far from Planck's densities.
+        early = [*map(Observable, ("ombh2", "omch2", "sharestar"))]
+        values = density.observe(early, points[good])
+        allowed[((values < (0.015, 0.05, 0)) | (values > (0.03, 0.25, 0.01))).any(axis=1), -2:] = (
+            1e-3
+        )
+    worst = {q: float(errors[:, quantities == q].max()) for q in dict.fromkeys(quantities.tolist())}
+    return worst, {}, failures, bool((errors <= allowed).all())

@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 f"wde: warning: {message}", file=sys.stderr
             )
             return args.run(args) or 0
-    except (NotConvergedError, ValueError, OSError) as error:
+    except (NotConvergedError, ValueError, OverflowError, OSError) as error:
         print(f"wde: {error}", file=sys.stderr)
         return 1 if isinstance(error, NotConvergedError) else 2
     except KeyboardInterrupt:

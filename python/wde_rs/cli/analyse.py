@@ -24,7 +24,7 @@ def add_commands(commands: options.Commands) -> None:
             parser.add_argument("--samples", type=int, default=60, metavar="N", help="default: 60")
         if name == "report":
             parser.add_argument("--out", type=Path, metavar="FILE", help="default: RUN/report.html")
-        options.parallel(parser)
+        options.parallel(parser, workers=name == "verify")
 
 
 def _load(args: argparse.Namespace) -> "Run":

@@ -61,7 +61,7 @@ def _rebuild(args: argparse.Namespace) -> None:
     from wde_rs.data.building import rebuilt
     from wde_rs.data.entries import Shipped
     from wde_rs.data.records import SHIPPED, catalogue, record
-    from wde_rs.files import atomic
+    from wde_rs.files import write
 
     names = args.names or [n for n in catalogue() if args.all or record(n).kind != "spectra"]
     spectra = [name for name in names if record(name).kind == "spectra"]
@@ -69,11 +69,10 @@ def _rebuild(args: argparse.Namespace) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sets = [rebuilt(Shipped(name=name)) for name in names if name not in spectra]
     if spectra:
-        from wde_rs.cmb.shipped import rebuild
+        from wde_rs.training.shipped import rebuild
 
         sets += [data for data in rebuild() if data.name in spectra]
     for data in sets:
         path = folder / f"{data.name}.json"
-        with atomic(path) as scratch:
-            scratch.write_bytes(msgspec.json.encode(data) + b"\n")
+        write(path, msgspec.json.encode(data) + b"\n")
         print(path)

@@ -21,6 +21,11 @@ def add_commands(commands: options.Commands) -> None:
     )
     ohd.add_argument("--covariance", metavar="FILE", help="the full covariance of your table")
     ohd.add_argument(
+        "--add-errors",
+        action=argparse.BooleanOptionalAction,
+        help="whether the table's errors must be added to the covariance",
+    )
+    ohd.add_argument(
         "--rebin",
         type=float,
         nargs="?",
@@ -88,7 +93,7 @@ def _ohd(args: argparse.Namespace) -> None:
     """reconstruct w(z) from measurements of H(z)"""
     from wde_rs import ohd
 
-    keys = {"covariance": args.covariance, "add_errors": False} if args.covariance else {}
+    keys = {"covariance": args.covariance, "add_errors": args.add_errors} if args.covariance else {}
     if args.columns:
         columns = [int(name) if name.isdecimal() else name for name in args.columns]
         keys["columns"] = dict(zip(("z", "H", "error"), columns, strict=True))

@@ -27,13 +27,15 @@ def command(commands: Commands, name: str, action: Action) -> argparse.ArgumentP
     return parser
 
 
-def parallel(parser: argparse.ArgumentParser) -> None:
-    """Give a command threads, and `args.executor` for CAMB and mocks."""
+def parallel(parser: argparse.ArgumentParser, *, workers: bool = True) -> None:
+    """Give a command threads and, with `workers`, `args.executor` for CAMB and mocks."""
     group = parser.add_argument_group("parallel work")
     group.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
-    either = group.add_mutually_exclusive_group()
-    either.add_argument("--workers", type=int, metavar="N", help="processes for CAMB and mocks")
-    either.add_argument("--mpi", action="store_true", help="under mpiexec, use its ranks instead")
+    parser.set_defaults(workers=None, mpi=False)
+    if workers:
+        either = group.add_mutually_exclusive_group()
+        either.add_argument("--workers", type=int, metavar="N", help="processes for CAMB and mocks")
+        either.add_argument("--mpi", action="store_true", help="under mpiexec, use its ranks")
     action = parser.get_default("run")
 
     def run(args: argparse.Namespace) -> int | None:

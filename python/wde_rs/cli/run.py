@@ -43,9 +43,7 @@ def _run(args: argparse.Namespace) -> None:
     try:
         run = posterior.sample(folder=folder, resume=args.resume, overwrite=args.overwrite)
     except NotConvergedError as error:
-        print(
-            f"{error.run}\n\nWhat was sampled is in {folder}; --resume --max-steps N continues it."
-        )
+        print(f"{error.run}\n\nThe samples are in {folder}. To go on: --resume --max-steps N")
         raise
     if args.triangle:
         run.triangle(path=folder / "triangle.png")

@@ -12,7 +12,7 @@ from scipy.linalg import orth, solve_triangular
 from wde_rs import _core
 from wde_rs.arrays import Array
 from wde_rs.data.covariance import Rows
-from wde_rs.likelihoods import Supernovae
+from wde_rs.likelihoods import MAGNITUDES, Supernovae
 
 NODES = 192
 
@@ -24,7 +24,7 @@ def compress(z: Array, y: Array, templates: Array, factor: Array) -> Supernovae:
     if len(nodes) > NODES:
         nodes = _core.supernova_nodes(nodes[0], nodes[-1], NODES)
         first, weights = _core.interpolation(nodes, z)
-    rows = np.column_stack([templates, 5 / np.log(10) * weights, y])
+    rows = np.column_stack([templates, MAGNITUDES * weights, y])
     count = templates.shape[1]
 
     if factor.ndim == 1:

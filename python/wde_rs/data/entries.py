@@ -158,4 +158,4 @@ def anchored(entry: _T, folder: Path) -> _T | dict[str, Any]:
     """`entry` with its paths, which are relative to `folder`, made absolute."""
     if not isinstance(entry, Mapping):
         return entry
-    return map_paths(entry, lambda path: (folder / Path(path).expanduser()).absolute())
+    return map_paths(entry, lambda path: (folder / os.path.expanduser(path)).absolute())  # noqa: PTH111

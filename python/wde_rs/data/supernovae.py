@@ -11,7 +11,7 @@ from wde_rs.data.compression import compress
 from wde_rs.data.entries import Sn
 from wde_rs.data.reader import read_table
 from wde_rs.data.table import Columns, Roles, plain, vocabulary
-from wde_rs.likelihoods import Supernovae
+from wde_rs.likelihoods import MAGNITUDES, Supernovae
 
 MAX_NUISANCE = 30
 
@@ -48,7 +48,7 @@ def term(entry: Sn) -> Supernovae:
     templates = _templates(entry, columns, z)[kept]
     z = z[kept]
     # A peculiar velocity pecz·c scatters magnitudes, as in an empty universe.
-    variances += (5 / np.log(10) * entry.pecz * (1 + z) / (z * (1 + z / 2))) ** 2
+    variances += (MAGNITUDES * entry.pecz * (1 + z) / (z * (1 + z / 2))) ** 2
 
     source = cov.matrix_source(entry)
     label = cov.matrix_label(source, f"the covariance of {columns.table.label}")

@@ -14,16 +14,17 @@ from wde_rs.arrays import Array
 from wde_rs.ohd.cosmology import Cosmology
 from wde_rs.ohd.measurements import Measurements
 from wde_rs.ohd.modes import within
+from wde_rs.results.bands import LEVELS
 
 REALISATIONS = 100_000
 MAX_REALISATIONS = 10_000_000
 BLOCK = 100_000
 MAX_REDSHIFTS = 2000
-_DEVIATES = np.array([0.0, -1, 1, -2, 2])
+_DEVIATES = ndtri(list(LEVELS.values()))
 
 
 class Band(NamedTuple):
-    """The median, and the quantiles that hold the central 68.3% and 95.4%."""
+    """The median, and the quantiles that hold the central 68% and 95%."""
 
     median: Array
     lo68: Array

@@ -99,8 +99,8 @@ class Cosmology:
     sigma_omh2: float = 0.0025
 
     def __post_init__(self) -> None:
-        if not 0 < self.H0 < np.inf:
-            raise ValueError(f"H0 must be positive and finite, not {self.H0}")
+        if not 1 <= self.H0 <= 1000:
+            raise ValueError(f"H0 must be from 1 to 1000 km/s/Mpc, not {self.H0}")
         if not (self.omegam >= 0 and 0 < self.omega_de < np.inf):
             raise ValueError(
                 f"omegam = {self.omegam} and omk = {self.omk}: omegam must not be negative, and "

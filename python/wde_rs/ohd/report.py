@@ -4,7 +4,6 @@ import json
 import os
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,20 +60,10 @@ def save(
     outputs["summary.json"] = json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
     folder = files.output_folder(folder, overwrite=overwrite)
     for name, content in outputs.items():
-        write(folder / name, content)
+        files.write(folder / name, content)
     for stale in set(OPTIONAL) - set(outputs):
         (folder / stale).unlink(missing_ok=True)
     return summary
-
-
-def write(path: Path, content: pl.DataFrame | Figure | str) -> None:
-    with files.atomic(path) as scratch:
-        if isinstance(content, pl.DataFrame):
-            content.write_csv(scratch)
-        elif isinstance(content, Figure):
-            content.savefig(scratch)
-        else:
-            scratch.write_text(content, encoding="utf-8")
 
 
 def _summarise(fit: Reconstruction, bands: Bands) -> dict[str, Any]:

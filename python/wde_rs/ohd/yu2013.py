@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from wde_rs import style
+from wde_rs.files import write
 from wde_rs.ohd.cosmology import MODELS, Cosmology
 from wde_rs.ohd.measurements import Measurements, load
 from wde_rs.ohd.plots import (
@@ -19,7 +20,6 @@ from wde_rs.ohd.plots import (
     draw_limits,
 )
 from wde_rs.ohd.reconstruction import Reconstruction, forecast, reconstruct
-from wde_rs.ohd.report import write
 from wde_rs.ohd.surveys import Nakagami, chronometers
 
 FIXED = Cosmology(sigma_omh2=0)

@@ -10,18 +10,17 @@ import numpy as np
 from wde_rs import settings as configuration
 from wde_rs.arrays import Array
 from wde_rs.density import FORMAT, Density
-from wde_rs.files import atomic
+from wde_rs.files import atomic, output_folder, write
 from wde_rs.likelihoods import DataSet, Spectra
 from wde_rs.parameters import label
 
-SETTINGS, POSTERIOR, CHECKPOINT, SUMMARY = (
-    "settings.toml",
-    "posterior.json",
-    "checkpoint.npz",
-    "summary.json",
-)
+SETTINGS = "settings.toml"
+POSTERIOR = "posterior.json"
+CHECKPOINT = "checkpoint.npz"
+SUMMARY = "summary.json"
 # What a run writes besides. The summary leads, so that it never outlives what it describes.
 _RESULTS = (SUMMARY, CHECKPOINT, "chain.txt", "chain.paramnames", "chain.ranges", "bands.csv")
+_BEGINNING = ".beginning"
 _FIGURES = ("w.png", "triangle.png", "report.html")
 
 Kind = TypeVar("Kind", bound=Density)
@@ -30,11 +29,6 @@ Kind = TypeVar("Kind", bound=Density)
 class _Exported(msgspec.Struct):
     format: int
     data: list[DataSet]
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
 
 
 def clear(folder: Path) -> None:
@@ -56,9 +50,25 @@ def write_posterior(density: Density, folder: Path) -> None:
     """Write all that is needed to evaluate the posterior again, without the users' files."""
     for k, entry in enumerate(density.settings.data):
         if isinstance(entry, DataSet):
-            write_text(folder / f"data-{k + 1}.json", msgspec.json.encode(entry).decode())
-    write_text(folder / SETTINGS, configuration.as_toml(recorded(density)))
+            write(folder / f"data-{k + 1}.json", msgspec.json.encode(entry))
+    write(folder / SETTINGS, configuration.as_toml(recorded(density)))
     density.export(folder / POSTERIOR)
+
+
+def begin(density: Density, folder: Path, overwrite: bool) -> None:
+    """Make `folder` a run of `density` that has no samples yet."""
+    # The marker shows that a folder left half made by a kill holds nothing of the user's.
+    marker = (
+        output_folder(folder, overwrite=overwrite or (folder / _BEGINNING).exists()) / _BEGINNING
+    )
+    marker.touch()
+    clear(folder)
+    write_posterior(density, folder)
+    marker.unlink()
+
+
+def has_begun(folder: Path) -> bool:
+    return (folder / POSTERIOR).exists() and not (folder / _BEGINNING).exists()
 
 
 def read_posterior(kind: type[Kind], folder: Path) -> Kind:
@@ -102,9 +112,9 @@ def write_chain(density: Density, chain: Array, folder: Path) -> None:
         pl.DataFrame(table, orient="row").write_csv(scratch, separator=" ", include_header=False)
     names = [f"{name}\t{label(name)}\n" for name in density.names]
     names += [f"{name}*\t{label(name)}\n" for name in density.derived_names]
-    write_text(folder / "chain.paramnames", "".join(names))
+    write(folder / "chain.paramnames", "".join(names))
     ranges = [f"{p.name}\t{p.range[0]!r}\t{p.range[1]!r}\n" for p in density.parameters]
-    write_text(folder / "chain.ranges", "".join(ranges))
+    write(folder / "chain.ranges", "".join(ranges))
 
 
 def read_chain(folder: Path, walkers: int) -> Array:

@@ -9,9 +9,8 @@ from numpy.polynomial import chebyshev
 from wde_rs.arrays import Array
 from wde_rs.cmb.emulator import terms
 from wde_rs.density import Density
-from wde_rs.likelihoods import DataSet, Gaussian, Observable, Spectra, Supernovae, Table
+from wde_rs.likelihoods import MAGNITUDES, DataSet, Gaussian, Observable, Spectra, Supernovae, Table
 
-MAGNITUDES = 5 / np.log(10)  # per unit of ln D
 SUPERNOVA_BINS = 12
 
 

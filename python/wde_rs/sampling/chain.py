@@ -16,7 +16,7 @@ from wde_rs.sampling import ensemble, nuts
 from wde_rs.sampling.convergence import Convergence, assess, share_outside
 from wde_rs.sampling.trace import Step, Trace
 
-MOST_BINS_FOR_EMCEE = 10
+MAX_BINS_FOR_EMCEE = 10
 CHECKPOINT_SECONDS = 0.5
 
 
@@ -25,7 +25,7 @@ def decided(density: Density) -> Density:
     sampler = density.settings.sampler
     if sampler.method == "nuts" and density.exact:
         raise ValueError('NUTS needs gradients, which CAMB does not give: use method = "emcee"')
-    crawls = len(density.model.names) > MOST_BINS_FOR_EMCEE and not density.exact
+    crawls = len(density.model.names) > MAX_BINS_FOR_EMCEE and not density.exact
     method = ("nuts" if crawls else "emcee") if sampler.method == "auto" else sampler.method
     seed = secrets.randbits(31) if sampler.seed is None else sampler.seed
     return density.with_sampler(method=method, seed=seed)

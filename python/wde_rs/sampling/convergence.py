@@ -13,8 +13,8 @@ from wde_rs.sampling.trace import Trace
 
 BURN_IN = 0.25  # of an emcee chain; NUTS discards its own warm-up
 LENGTH = 50  # autocorrelation times, as emcee advises
-MOST_RHAT = {"emcee": 1.05, "nuts": 1.01}
-MOST_OUTSIDE = 0.005  # the share of the samples that may lie beyond the CMB emulator's limits
+MAX_RHAT = {"emcee": 1.05, "nuts": 1.01}
+MAX_OUTSIDE = 0.005  # the share of the samples that may lie beyond the CMB emulator's limits
 
 
 class Convergence(msgspec.Struct, frozen=True):
@@ -100,7 +100,7 @@ def assess(density: Density, trace: Trace) -> tuple[Array, Convergence]:
     shortfalls = {
         f"it is {length:.0f} autocorrelation times long, not {LENGTH}": LENGTH / length,
         f"{worst} has {ess[worst]:.0f} effective samples, not {wanted}": wanted / ess[worst],
-        f"split R̂ is {rhat:.3f}, over {MOST_RHAT[method]}": (rhat - 1) / (MOST_RHAT[method] - 1),
+        f"split R̂ is {rhat:.3f}, over {MAX_RHAT[method]}": (rhat - 1) / (MAX_RHAT[method] - 1),
     }
     problem = "; ".join(reason for reason, factor in shortfalls.items() if factor > 1)
     needed = int(trace.steps * min(max(shortfalls.values()), 1e3))

@@ -8,7 +8,7 @@ import emcee
 import numpy as np
 
 from wde_rs._core import Valley
-from wde_rs.arrays import Array
+from wde_rs.arrays import Array, reflected
 from wde_rs.density import Density
 from wde_rs.sampling.trace import Step
 
@@ -74,7 +74,7 @@ def first_step(density: Density, best: Array, seed: int, ess: int) -> Step:
     walkers = np.empty((0, dimension))
     for scale in 0.8 ** np.arange(100):
         tried = best + scale * random.standard_normal((4 * count, dimension)) @ root.T
-        tried = high - abs(high - low - abs(tried - low))  # reflected at the bounds
+        tried = reflected(tried, low, high)
         walkers = np.vstack([walkers, tried[core.ln_posterior(tried)[0] > floor]])[:count]
         if len(walkers) == count:
             break

@@ -1,5 +1,6 @@
 """A chain in progress, and its checkpoint."""
 
+import zipfile
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -51,8 +52,11 @@ class Trace(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with np.load(path) as saved:
-            *counts, position = saved["counts"].tolist()
-            return cls(
-                list(saved["chain"]), Step(saved["walkers"], 0, (saved["key"], position)), *counts
-            )
+        try:
+            with path.open("rb") as file:
+                saved = dict(np.load(file))
+        except (zipfile.BadZipFile, EOFError, ValueError):
+            raise ValueError(f"{path} is damaged: delete it to sample from the start") from None
+        *counts, position = saved["counts"].tolist()
+        last = Step(saved["walkers"], 0, (saved["key"], position))
+        return cls(list(saved["chain"]), last, *counts)

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, ensure};
 use crate::numerics::quadrature::sorted;
 
 /// The most bins that a model may have.
-pub const MOST_BINS: usize = 200;
+pub const MAX_BINS: usize = 200;
 
 /// How w passes from one bin to the next.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub(crate) struct Bin {
 impl Bin {
     pub fn from_edges(edges: &[f64]) -> Result<Vec<Self>> {
         let n = edges.len();
-        ensure!((1..=MOST_BINS).contains(&n), "there must be 1 to {MOST_BINS} bins, not {n}");
+        ensure!((1..=MAX_BINS).contains(&n), "there must be 1 to {MAX_BINS} bins, not {n}");
         let uppers = std::iter::once(&1.0).chain(edges);
         let bins: Vec<_> =
             edges.iter().zip(uppers).map(|(&lower, &upper)| Self { lower, upper }).collect();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::ensure;
 use crate::{CorrelationPrior, Error, Model, Result};
 
 /// A model, its parameters, a prior and data.
@@ -27,7 +28,14 @@ pub struct Description {
 impl Description {
     /// Reads what the Python package's `Posterior.export` writes.
     pub fn from_json(text: &str) -> Result<Self> {
-        serde_json::from_str(text).map_err(|e| Error(format!("not a posterior's description: {e}")))
+        #[derive(Deserialize)]
+        struct Stamp {
+            format: Option<u32>,
+        }
+        let unreadable = |e| Error(format!("not a posterior's description: {e}"));
+        let Stamp { format } = serde_json::from_str(text).map_err(unreadable)?;
+        ensure!(format <= Some(1), "this description is in a later format: upgrade the crate");
+        serde_json::from_str(text).map_err(unreadable)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::{Result, ensure};
 use crate::numerics::quadrature::{gauss, sorted};
 
 /// The highest redshift at which anything is predicted.
-pub const MOST_REDSHIFT: f64 = 1e10;
+pub const MAX_REDSHIFT: f64 = 1e10;
 
 /// The form of w(a).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -166,7 +166,7 @@ impl Eos {
 /// ln(1 + z) of redshifts that are in range.
 pub(crate) fn efolds(z: &[f64]) -> Result<Vec<f64>> {
     let efold = |&z: &f64| {
-        ensure!((0.0..=MOST_REDSHIFT).contains(&z), "a redshift must be from 0 to 1e10, not {z}");
+        ensure!((0.0..=MAX_REDSHIFT).contains(&z), "a redshift must be from 0 to 1e10, not {z}");
         Ok(z.ln_1p())
     };
     z.iter().map(efold).collect()

@@ -8,7 +8,7 @@ use crate::{Posterior, Threads};
 
 /// A fit ends when an almost undamped step would raise ln P by less than this.
 const TOLERANCE: f64 = 1e-6;
-const MOST_STEPS: usize = 1000;
+const MAX_STEPS: usize = 1000;
 
 /// A local maximum of the posterior.
 #[derive(Clone, Debug)]
@@ -70,7 +70,7 @@ impl Posterior {
         let mut point = start.to_vec();
         let mut here = self.gradient(&point, &Threads::ONE)?.values;
         let mut damping = 1e-4;
-        'steps: for _ in 0..MOST_STEPS {
+        'steps: for _ in 0..MAX_STEPS {
             if !here[0].is_finite() {
                 break;
             }

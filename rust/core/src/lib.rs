@@ -38,8 +38,8 @@ mod space;
 mod threads;
 mod valley;
 
-pub use bins::{Join, MOST_BINS};
-pub use cosmology::MOST_OBSERVABLES;
+pub use bins::{Join, MAX_BINS};
+pub use cosmology::MAX_OBSERVABLES;
 pub use description::{DataSet, Description, Emulator, Form, Observable, Parameter, Term};
 pub use eos::{Eos, Model};
 pub use error::{Error, Result};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rand::{SeedableRng, rngs::ChaCha8Rng};
 
 use crate::error::{Error, Result, ensure};
-use crate::{DataSet, Eos, Fit, Posterior, Threads};
+use crate::{Batch, DataSet, Eos, Fit, Posterior, Threads};
 
 /// Each mock and each chain has its own stream of one seed.
 pub(crate) fn stream(seed: u64, index: u64) -> ChaCha8Rng {
@@ -75,9 +75,9 @@ impl Posterior {
         truth: &[f64],
         (seed, mocks): (u64, Range<u64>),
         threads: &Threads,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Batch> {
         let (places, truths) = (self.lcdm_point(lcdm)?, lcdm.truths(truth)?);
-        let mut results: Vec<Result<f64>> = mocks.clone().map(|_| Ok(0.0)).collect();
+        let mut results: Vec<Result<_>> = mocks.clone().map(|_| Ok((0.0, 0))).collect();
         threads.share(results.len(), mocks.zip(&mut results), |jobs| {
             // Draws come from a copy that keeps the real data, so no mock depends on the last.
             let (mut source, mut simple, mut free) = (lcdm.clone(), lcdm.clone(), self.clone());
@@ -88,11 +88,13 @@ impl Posterior {
                     simple.kernel.terms[k].observe(&data);
                     free.kernel.terms[k].observe(&data);
                 }
-                let (simple, free) = free.nested_fits(&simple, truth, &places)?;
-                Ok(free.chi2 - simple.chi2)
+                let fits = free.nested_fits(&simple, truth, &places)?;
+                let outside = free.ln_posterior(&fits.1.point, &Threads::ONE)?.extrapolated;
+                Ok((fits.1.chi2 - fits.0.chi2, outside))
             };
             jobs.for_each(|(index, result)| *result = refit(index));
         });
-        results.into_iter().collect()
+        let (values, outside): (_, Vec<usize>) = results.into_iter().collect::<Result<_>>()?;
+        Ok(Batch { values, extrapolated: outside.iter().sum() })
     }
 }

@@ -9,7 +9,7 @@ use crate::{DataSet, Description, Observable, Parameter, Posterior, Term, Thread
 
 /// Newton's method stops after a step in ln H0 this small, whose error is its square.
 const LAST_STEP: f64 = 3e-3;
-const MOST_STEPS: usize = 8;
+const MAX_STEPS: usize = 8;
 
 /// The H0 that keeps θ* at its best-fit value, as a function of the other parameters.
 #[derive(Clone)]
@@ -69,7 +69,7 @@ impl Valley {
             floor[0] = self.best[h] * (rise / self.best[h]).clamp(-0.3, 0.3).exp();
         }
         let mut probes = Vec::with_capacity(points.len());
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             probes.clear();
             for (k, &row) in pending.iter().enumerate() {
                 probes.extend_from_slice(&points[row * n..][..n]);

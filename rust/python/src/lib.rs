@@ -53,5 +53,5 @@ mod _core {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const MOST_BINS: usize = wde::MOST_BINS;
+    const MAX_BINS: usize = wde::MAX_BINS;
 }

@@ -81,11 +81,12 @@ impl Posterior {
         seed: u64,
         first: u64,
         end: u64,
-    ) -> PyResult<Flat<'py>> {
+    ) -> PyResult<(Flat<'py>, usize)> {
         let work = |truth: &[f64], threads: &Threads| {
             self.0.mock_delta_chi2(&lcdm.0, truth, (seed, first..end), threads)
         };
-        Ok(detached(&truth, work)?.into_pyarray(truth.py()))
+        let batch = detached(&truth, work)?;
+        Ok((batch.values.into_pyarray(truth.py()), batch.extrapolated))
     }
 
     fn valley(&self, best: Input<'_>) -> PyResult<Option<Valley>> {

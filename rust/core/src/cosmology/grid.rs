@@ -13,7 +13,7 @@ use crate::numerics::dense::times;
 use crate::numerics::quadrature::{gauss, integral_weights, sorted};
 
 const TOLERANCE: f64 = 2e-6;
-const MOST_ORDER: usize = 16;
+const MAX_ORDER: usize = 16;
 const REFERENCE_ORDER: usize = 28;
 /// Where in a panel the running integral is tested.
 const FRACTIONS: [f64; 7] = [0.002, 0.1, 0.27, 0.45, 0.6, 0.78, 0.93];
@@ -107,7 +107,7 @@ impl Grid {
             let carried =
                 |stop: usize| if stop == 0 { (high - low) / high.max(end / 4.0) } else { 1.0 };
             let widths = (high - low) * (-low / 2.0).exp() / 2.0 / window;
-            for order in 2 + (3.0 * widths.sqrt() + widths) as usize..=MOST_ORDER {
+            for order in 2 + (3.0 * widths.sqrt() + widths) as usize..=MAX_ORDER {
                 let found = probes.integrals(order, low, high, &stops)?;
                 let accurate = (0..stops.len()).all(|s| {
                     let allowed =

@@ -24,7 +24,7 @@ use crate::numerics::quadrature::sorted;
 use crate::{Observable, space::Space};
 
 /// The most observables in one posterior or one prediction.
-pub const MOST_OBSERVABLES: usize = 10_000;
+pub const MAX_OBSERVABLES: usize = 10_000;
 /// The width in √a of the Gaussian windows of the `share` observable.
 const WINDOW: f64 = 0.12;
 
@@ -40,8 +40,8 @@ impl Needs {
     fn new(space: &Space, observables: &[Observable]) -> Result<Self> {
         let count = observables.len();
         ensure!(
-            count <= MOST_OBSERVABLES,
-            "{count} predictions are over the limit of {MOST_OBSERVABLES}"
+            count <= MAX_OBSERVABLES,
+            "{count} predictions are over the limit of {MAX_OBSERVABLES}"
         );
         let x = efolds(&observables.iter().map(|o| o.z).collect::<Vec<_>>())?;
         let wanted = |kinds: &[Factor]| {

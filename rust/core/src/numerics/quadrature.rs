@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use gauss_quad::GaussLegendre;
 
-pub const MOST_NODES: usize = 32;
+pub const MAX_NODES: usize = 32;
 
 /// The `n` nodes and weights on [low, high].
 pub fn gauss(n: usize, low: f64, high: f64) -> impl Iterator<Item = (f64, f64)> {
     static RULES: LazyLock<Vec<GaussLegendre>> = LazyLock::new(|| {
-        (1..=MOST_NODES).filter_map(NonZeroUsize::new).map(GaussLegendre::new).collect()
+        (1..=MAX_NODES).filter_map(NonZeroUsize::new).map(GaussLegendre::new).collect()
     });
     let half = (high - low) / 2.0;
     let pairs = RULES[n - 1].as_node_weight_pairs().iter();

@@ -3,6 +3,7 @@
 
 mod chart;
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -52,7 +53,7 @@ pub struct Draw {
     pub point: Vec<f64>,
     /// ln P there.
     pub ln_posterior: f64,
-    /// Whether its trajectory diverged, or ran into a region where the posterior is zero.
+    /// Whether its trajectory diverged. Ending where the posterior is zero does not count.
     pub divergent: bool,
 }
 
@@ -100,23 +101,29 @@ impl Nuts {
         let energy_criterion = WalnutsEnergyCriterion::Endpoint;
         settings.walnuts =
             Some(WalnutsOptions { max_error: 2.0, energy_criterion, ..Default::default() });
-        let mut density = Density::new(posterior, chart);
+        let walled = Cell::new(false);
+        let mut density = Density::new(posterior, chart, &walled);
         let mut chains = vec![];
         for &(index, _) in own {
             let mut rng = stream(self.seed, index);
-            let math = CpuMath::new(Density::new(posterior, chart));
+            let math = CpuMath::new(Density::new(posterior, chart, &walled));
             let mut chain = settings.new_chain(index, math, &mut rng).map_err(failed)?;
             chain.set_position(&density.scatter(&mut rng)?).map_err(failed)?;
             chains.push(chain);
         }
         while !stop.load(Ordering::Relaxed) {
             for (chain, (_, sender)) in chains.iter_mut().zip(own) {
+                walled.set(false);
                 let (x, progress) = chain.draw().map_err(failed)?;
                 if !progress.tuning {
                     chart.locate(&x, &mut density.at)?;
                     let point = density.at.point.clone();
                     let ln_posterior = posterior.ln_posterior(&point, &Threads::ONE)?.values[0];
-                    let draw = Draw { point, ln_posterior, divergent: progress.diverging };
+                    let draw = Draw {
+                        point,
+                        ln_posterior,
+                        divergent: progress.diverging && !walled.get(),
+                    };
                     // The receiver goes only when the chains are dropped, which ends this loop.
                     drop(sender.send(Ok(draw)));
                 }
@@ -165,14 +172,16 @@ impl Drop for Chains {
 struct Density<'a> {
     posterior: &'a Posterior,
     chart: &'a Chart,
+    /// Set whenever the posterior turns out to be zero.
+    walled: &'a Cell<bool>,
     at: Place,
     result: Vec<f64>,
 }
 
 impl<'a> Density<'a> {
-    fn new(posterior: &'a Posterior, chart: &'a Chart) -> Self {
+    fn new(posterior: &'a Posterior, chart: &'a Chart, walled: &'a Cell<bool>) -> Self {
         let n = posterior.parameters().len();
-        Self { posterior, chart, at: Place::new(n), result: vec![0.0; n + 1] }
+        Self { posterior, chart, walled, at: Place::new(n), result: vec![0.0; n + 1] }
     }
 
     /// A random start near the best fit, where the posterior is not much lower.
@@ -215,12 +224,13 @@ impl CpuLogpFunc for Density<'_> {
     }
 
     fn logp(&mut self, x: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Zero> {
-        let Self { posterior, chart, at, result } = self;
+        let Self { posterior, chart, walled, at, result } = self;
         let ln_jacobian = chart.locate(x, at).map_err(|_| Zero)?;
         posterior
             .kernel
             .run(Output::Gradient, &mut std::iter::once((&at.point[..], &mut result[..])));
         chart.pull_back(at, &result[1..], gradient);
+        walled.set(walled.get() || !result[0].is_finite());
         if result[0].is_finite() { Ok(result[0] + ln_jacobian) } else { Err(Zero) }
     }
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from wde_rs.cmb import planck, training
+from wde_rs.cmb import planck
 from wde_rs.data import catalogue
 from wde_rs.density import Density
 from wde_rs.likelihoods import DataSet, Gaussian, Observable
@@ -13,6 +13,7 @@ from wde_rs.models import W0WA, WCDM, Bins
 from wde_rs.presets import preset
 from wde_rs.sampling.chain import converge
 from wde_rs.settings import Sampler
+from wde_rs.training.train import Cloud, train
 
 # A preset, what to change in it, and the CAMB calls spent around it.
 _MIX: list[tuple[str, dict[str, Any], int]] = [
@@ -49,7 +50,7 @@ def _stand_in() -> DataSet:
     return DataSet("planck", "spectra", [term])
 
 
-def clouds() -> list[training.Cloud]:
+def clouds() -> list[Cloud]:
     found = []
     for name, changes, calls in _MIX:
         settings = msgspec.structs.replace(
@@ -59,16 +60,14 @@ def clouds() -> list[training.Cloud]:
         density = Density.from_settings(msgspec.structs.replace(settings, data=data))
         chain, _ = converge(density)
         found.append(
-            training.Cloud(
-                density, chain[..., : len(density.names)].reshape(-1, len(density.names)), calls
-            )
+            Cloud(density, chain[..., : len(density.names)].reshape(-1, len(density.names)), calls)
         )
     return found
 
 
 def rebuild() -> list[DataSet]:
     """Both Planck sets, from one run of CAMB."""
-    terms = training.train(clouds(), list(planck.RELEASES))
+    terms = train(clouds(), list(planck.RELEASES))
     return [
         DataSet(name, "spectra", [term, planck.priors(name)], catalogue()[name].citations)
         for name, term in zip(planck.RELEASES, terms, strict=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wde_rs.arrays import Array
+from wde_rs.arrays import Array, reflected
 from wde_rs.cmb.emulator import INPUTS
 from wde_rs.density import Density
 from wde_rs.likelihoods import Observable
@@ -20,7 +20,7 @@ def widened(density: Density, samples: Array, count: int, rng: np.random.Generat
 
     # Points fold back a little outside the ranges, so that the limits hold up to the bounds.
     low, high = density.bounds + [[-0.15], [0.15]] * samples.std(axis=0)
-    points = high - abs(high - low - abs(pushed(samples) - low))
+    points = reflected(pushed(samples), low, high)
     if {"tau", "logA"} <= set(density.names):  # a fold in τ leaves ln A_s − 2τ as it was
         tau, amplitude = density.names.index("tau"), density.names.index("logA")
         points[:, amplitude] += 2 * (points - pushed(samples))[:, tau]

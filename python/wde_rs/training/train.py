@@ -11,11 +11,12 @@ import numpy as np
 
 from wde_rs._core import VERSION
 from wde_rs.arrays import Array
-from wde_rs.cmb import boltzmann, design, emulator, planck
+from wde_rs.cmb import boltzmann, emulator, planck
 from wde_rs.density import Density
 from wde_rs.errors import CambWarning
 from wde_rs.files import atomic, cache_folder
 from wde_rs.likelihoods import Spectra
+from wde_rs.training import design
 from wde_rs.workers import spread
 
 
@@ -65,21 +66,11 @@ def train(clouds: list[Cloud], names: list[str]) -> list[Spectra]:
     return [emulator.fit(each, np.vstack(inputs)[good], spectra) for each in likelihoods]
 
 
-def with_emulator(density: Density, term: Spectra) -> Density:
-    return density.with_data(
-        [
-            msgspec.structs.replace(s, terms=[term, *s.terms[1:]])
-            if s.name == density.spectra
-            else s
-            for s in density.data
-        ]
-    )
-
-
 def retrained(density: Density, samples: Array, calls: int) -> Density:
     """The posterior, with an emulator trained around its `samples`."""
     assert density.spectra is not None
-    return with_emulator(density, *train([Cloud(density, samples, calls)], [density.spectra]))
+    (term,) = train([Cloud(density, samples, calls)], [density.spectra])
+    return density.with_emulator(term, confirmed=False)
 
 
 def cache_file(density: Density) -> Path:
