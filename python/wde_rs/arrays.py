@@ -8,10 +8,10 @@ Array = NDArray[np.float64]
 
 def floats(values: ArrayLike, what: str) -> Array:
     """`values` as the contiguous float64 that the core takes."""
-    array = np.asarray(values)
+    array = np.asarray(values, order="C")
     if array.dtype.kind not in "fiu":
         raise ValueError(f"{what} must be real numbers, not {array.dtype}")
-    return np.require(array, np.float64, ("C", "A"))
+    return array.astype(np.float64, copy=not array.flags.aligned)
 
 
 def rows(values: ArrayLike, names: list[str]) -> Array:

@@ -154,10 +154,11 @@ fn batch(kernel: &Kernel, output: Output, points: &[f64], threads: &Threads) -> 
     ensure!(points.len().is_multiple_of(dimension), "each point must have {dimension} parameters");
     let (rows, cost) = (points.len() / dimension, kernel.cost().max(1));
     let mut values = vec![0.0; rows * width];
-    let chunk = (WORK_FOR_A_JOB / cost).max(1).next_multiple_of(8);
+    let wanted = (rows * cost / WORK_FOR_A_THREAD).min(threads.count());
+    let chunk = if wanted > 1 { WORK_FOR_A_JOB / cost } else { rows }.max(1).next_multiple_of(8);
     let jobs = points.chunks(chunk * dimension).zip(values.chunks_mut(chunk * width.max(1)));
     let extrapolated = AtomicUsize::new(0);
-    threads.share(rows * cost / WORK_FOR_A_THREAD, jobs, |jobs| {
+    threads.share(wanted, jobs, |jobs| {
         extrapolated.fetch_add(kernel.run(output, jobs), Ordering::Relaxed);
     });
     Ok(Batch { values, extrapolated: extrapolated.into_inner() })

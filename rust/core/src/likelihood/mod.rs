@@ -147,6 +147,7 @@ impl Likelihood {
     fn predict<T: Real>(&self, values: &[T], s: &mut Scratch<T>) -> T {
         for (k, product) in self.products.iter().enumerate() {
             s.observed[k] = product.value(values);
+            s.f[k] = s.observed[k];
         }
         match &self.shape {
             Shape::Spectra(polynomial, _) => {
@@ -161,7 +162,7 @@ impl Likelihood {
                     *f = (distance * inverse_z).logarithm();
                 }
             }
-            _ => s.f[..self.products.len()].copy_from_slice(&s.observed[..self.products.len()]),
+            Shape::Gaussian(_) | Shape::Table(_) => {}
         }
         values[0].splat(0.0)
     }

@@ -69,7 +69,15 @@ fn multiply<T: Real>(bands: &[Band], zero: T, x: &[T], out: &mut [T]) {
         }
         match out.first_chunk_mut() {
             Some(whole) => *whole = sums,
-            None => out.copy_from_slice(&sums[..out.len()]),
+            None if T::LANES == 1 => out.copy_from_slice(&sums[..out.len()]),
+            // For whole registers, the call that such a copy makes costs more than the band.
+            None => {
+                for k in 0..ROWS {
+                    if let Some(out) = out.get_mut(k) {
+                        *out = sums[k];
+                    }
+                }
+            }
         }
     }
 }

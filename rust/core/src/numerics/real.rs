@@ -70,12 +70,20 @@ pub trait Real:
     #[inline(always)]
     fn exponential(self) -> Self {
         const ROUND: f64 = 1.5 * TWO_TO_52 + 1023.0;
-        const TAYLOR: [f64; 11] = inverse_factorials(0, 1);
+        // Four short chains of multiplications finish sooner than one long one.
+        const TAYLOR: ([[f64; 3]; 3], [f64; 2]) = (
+            [inverse_factorials(0, 1), inverse_factorials(3, 1), inverse_factorials(6, 1)],
+            inverse_factorials(9, 1),
+        );
         let (low, high) = (self.splat(-700.0), self.splat(700.0));
-        let x = self.below(low, low, high.below(self, high, self));
+        let x = self.below(low, low, self);
+        let x = high.below(x, high, x);
         let biased = x.fma(x.splat(LOG2_E), x.splat(ROUND));
         let rest = (biased - ROUND).fma(x.splat(-LN_2), x);
-        rest.polynomial(&TAYLOR) * biased.twiddle(0, 52, 0, 0)
+        let (([a, b, c], d), cube) = (TAYLOR, rest * rest * rest);
+        let tail = rest.polynomial(&d).fma(cube, rest.polynomial(&c));
+        tail.fma(cube, rest.polynomial(&b)).fma(cube, rest.polynomial(&a))
+            * biased.twiddle(0, 52, 0, 0)
     }
 
     /// ln self to 5e-13, and NaN unless self is positive.
@@ -86,7 +94,10 @@ pub trait Real:
         let exponent = self.twiddle(shift, 0, 52, TWO_TO_52.to_bits()) - (TWO_TO_52 + 1023.0);
         let mantissa = self.twiddle(shift, 12, 12, FRAC_1_SQRT_2.to_bits());
         let s = (mantissa - 1.0) / (mantissa + 1.0);
-        let ln = exponent.fma(s.splat(LN_2), s * (s * s).polynomial(&ATANH));
+        let square = s * s;
+        let tail = square.polynomial(&ATANH[3..]);
+        let series = tail.fma(square * square * square, square.polynomial(&ATANH[..3]));
+        let ln = series.fma(s, exponent * LN_2);
         s.splat(0.0).below(self, ln, s.splat(f64::NAN))
     }
 }
