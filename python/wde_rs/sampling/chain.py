@@ -44,7 +44,7 @@ def _start(density: Density, trace: Trace | None) -> tuple[Trace, Iterator[Step]
     steps = nuts.steps(density, best, sampler.seed + (trace.steps << 32 if trace else 0))
     if trace is None:
         first = next(steps)
-        return Trace([], first, next_check=max(200, sampler.ess // 3)), itertools.chain(
+        return Trace([], first, next_check=max(200, sampler.ess // 2)), itertools.chain(
             [first], steps
         )
     return trace, steps

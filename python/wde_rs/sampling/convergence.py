@@ -47,7 +47,7 @@ def _times(chain: Array) -> Array:
 
     They then share one mean, so a walker that is stuck apart from the others lengthens the time.
     """
-    joined = chain.transpose(1, 0, 2).reshape(-1, chain.shape[2])
+    joined = np.concatenate(chain.transpose(1, 0, 2))
     with np.errstate(invalid="ignore"):
         times = integrated_time(joined, tol=0, has_walkers=False)
     return np.where(np.ptp(joined, axis=0) > 0, np.maximum(times, 1), 1)
@@ -78,22 +78,19 @@ def assess(density: Density, trace: Trace) -> tuple[Array, Convergence]:
     )
     burn_in = BURN_IN if method == "emcee" else 0
     chain = chain[int(burn_in * len(chain)) :]
-    longest = _times(chain[..., :-1]).max()
-    tau, length, rhat = longest * trace.thin, len(chain) / longest, _split_rhat(chain[..., :-1])
-    if method == "emcee":
-        # Samples closer than this add to the files, and hardly to the ESS.
-        chain = chain[:: max(1, int(min(longest / 3, len(chain) / 20)))]
+    times, rhat = _times(chain[..., :-1]), _split_rhat(chain[..., :-1])
+    tau, length = times.max() * trace.thin, len(chain) / times.max()
+    # Samples closer than this add to the files, and hardly to the ESS.
+    stride = int(min(times.max() / 3, len(chain) / 20))
+    if method == "emcee" and stride > 1:
+        chain = chain[::stride]
+        times = _times(chain[..., :-1])
 
     points = np.ascontiguousarray(chain[..., :-1]).reshape(-1, len(density.names))
     derived = density.observe([Observable(name) for name in density.derived_names], points)
-    values = np.concatenate([chain[..., :-1], derived.reshape(*chain.shape[:2], -1)], axis=2)
-    ess = dict(
-        zip(
-            density.names + density.derived_names,
-            (len(points) / _times(values)).tolist(),
-            strict=True,
-        )
-    )
+    derived = derived.reshape(*chain.shape[:2], -1)
+    sizes = len(points) / np.r_[times, _times(derived)]
+    ess = dict(zip(density.names + density.derived_names, sizes.tolist(), strict=True))
     worst = min(ess, key=ess.__getitem__)
 
     # By what factor each test asks the chain to grow; R̂ − 1 falls as one over its length.
@@ -116,4 +113,4 @@ def assess(density: Density, trace: Trace) -> tuple[Array, Convergence]:
         problem=problem,
         steps_needed=needed,
     )
-    return np.concatenate([values, chain[..., -1:]], axis=2), report
+    return np.concatenate([chain[..., :-1], derived, chain[..., -1:]], axis=2), report
