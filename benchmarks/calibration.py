@@ -9,7 +9,7 @@ from benchmarks.timing import table
 from tests.calibration import ranks, uniformity
 from wde_rs import style
 
-RUNS, BINS = 500, 10
+RUNS, BINS = 300, 10
 
 
 def main():

@@ -91,7 +91,7 @@ def calls():
             'band("H")': lambda run=run: run.band("H"),
             "evidence()": run.evidence,
         }
-        columns.append([f"{1e3 * least(call, 0.2, 1):,.2f}" for call in work.values()])
+        columns.append([f"{1e3 * least(call, 0.2, 2):,.2f}" for call in work.values()])
     table(["ms, by bins", *BINS], zip((f"`{name}`" for name in work), *columns, strict=True))
 
 

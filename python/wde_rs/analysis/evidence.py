@@ -3,12 +3,13 @@
 import msgspec
 import numpy as np
 import vegas
+from scipy import special
 
 from wde_rs.arrays import Array
 from wde_rs.density import Density
 from wde_rs.sampling import prior as priors
 
-PRECISION = 0.02  # in ln Z
+PRECISION = 0.03  # in ln Z
 WORST_PRECISION = 0.3
 
 
@@ -33,29 +34,29 @@ class Evidence(msgspec.Struct, frozen=True):
 def _ln_integral(density: Density, samples: Array) -> tuple[float, float]:
     """ln ∫ P dθ and its error, in coordinates that whiten the `samples` of P."""
     mean, root = samples.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(samples.T)))
-    white = np.linalg.solve(root, (samples - mean).T)
-    # vegas starts from a grid that follows the samples, and reaches well beyond them.
-    inner = np.quantile(white, np.linspace(0, 1, 41), axis=1)
-    grid = np.vstack([inner[0] - 3, inner[1:-1], inner[-1] + 3]).T
-    typical = float(np.mean(density.core.ln_posterior(samples)[0])) + 1.4 * len(mean)
+    dimension, peak = len(mean), float(density.core.ln_posterior(samples)[0].max())
+    # The unit cube maps to a Gaussian, with tails as heavy as the dimension can afford.
+    tails = 0.5 / np.sqrt(dimension)
 
     @vegas.lbatchintegrand  # type: ignore[untyped-decorator]
-    def integrand(x: Array) -> Array:
-        return np.exp(density.core.ln_posterior(mean + np.asarray(x) @ root.T)[0] - typical)
+    def integrand(cube: Array) -> Array:
+        normal = special.ndtri(np.clip(cube, 1e-16, 1 - 1e-16))
+        white = np.sinh(tails * normal) / tails
+        ln_jacobian = np.sum(normal**2 + np.log1p((tails * white) ** 2), axis=1) / 2
+        return np.asarray(np.exp(density.core.ln_posterior(mean + white @ root.T)[0] + ln_jacobian - peak))
 
     rng = np.random.default_rng(0)
-    integrator = vegas.Integrator(
-        vegas.AdaptiveMap(grid), ran_array_generator=rng.random, maxinc_axis=100
-    )
-    evaluations = 5000 * (2 + len(mean))
-    integrator(integrand, nitn=6, neval=evaluations, alpha=0.3)
-    for effort in (1, 4, 16):
-        result = integrator(integrand, nitn=8, neval=effort * evaluations, adapt=False)
+    integrator = vegas.Integrator([[0, 1]] * dimension, ran_array_generator=rng.random, maxinc_axis=20, min_neval_batch=5000)
+    evaluations = 1000 * (10 + dimension)
+    integrator(integrand, nitn=5, neval=evaluations, alpha=0.3)
+    for effort in (1, 5):
+        result = integrator(integrand, nitn=5, neval=effort * evaluations, adapt=False)
         if (error := result.sdev / result.mean if result.mean > 0 else np.inf) < PRECISION:
             break
     if not error < WORST_PRECISION:
         raise ValueError(f"the evidence did not converge in {len(mean)} dimensions: use fewer bins")
-    return float(np.log(result.mean) + typical + np.log(root.diagonal()).sum()), float(error)
+    ln_volume = np.log(np.sqrt(2 * np.pi) * root.diagonal()).sum()
+    return float(np.log(result.mean) + peak + ln_volume), float(error)
 
 
 def ln_evidence(density: Density, samples: Array) -> tuple[float, float]:
