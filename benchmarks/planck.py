@@ -1,7 +1,5 @@
 """The emulator against CAMB on fresh samples, where it is shipped and where it must retrain."""
 
-import time
-
 import wde_rs as wde
 from benchmarks.timing import table
 
@@ -17,9 +15,8 @@ def main():
     posts["`planck2018`, wCDM"] = planck.replace(model=wde.WCDM())
     rows = []
     for name, post in posts.items():
-        began = time.perf_counter()
         run = post.sample(seed=2)
-        seconds, retrained = time.perf_counter() - began, run.posterior.data != post.data
+        retrained = run.posterior.data != post.data
         # A second seed gives samples that no training or confirmation has seen.
         check = run.posterior.sample(seed=3).verify(60)
         shift = max(map(abs, check.shifts.values()))
@@ -27,13 +24,11 @@ def main():
             [
                 name,
                 "yes" if retrained else "no",
-                f"{seconds:.0f}",
                 f"{check.errors['chi2']:.3f}",
                 f"{shift:.3f}",
             ]
         )
-        print(*rows[-1], flush=True)
-    table(["Posterior", "Retrained", "Seconds", "Scatter in χ²", "Largest shift, σ"], rows)
+    table(["Posterior", "Retrained", "Scatter in χ²", "Largest shift, σ"], rows)
 
 
 if __name__ == "__main__":

@@ -166,9 +166,11 @@ def test_the_crate_gives_the_same_value_and_samples(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("mpiexec"), reason="needs MPI")
-@pytest.mark.parametrize("command", ["significance run --mocks 1500", "verify run --samples 6"])
-def test_two_mpi_workers_give_the_serial_result(capsys, command):
-    wde.Posterior.from_preset("desi-w0wa").sample(folder="run")
+@pytest.mark.parametrize("command", ["significance run --mocks 1500", "verify run --samples 2"])
+def test_two_mpi_workers_give_the_serial_result(capsys, request, command):
+    if command.startswith("verify"):
+        request.getfixturevalue("shared")
+    wde.Posterior.from_preset("desi-planck-bins").sample(method="nuts", folder="run")
     main(command.split())
     permissive = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     permissive |= {"OMPI_MCA_rmaps_base_oversubscribe": "1", "OMPI_MCA_btl": "self,vader"}

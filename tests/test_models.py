@@ -69,3 +69,8 @@ def test_three_ways_to_give_the_same_bins():
 def test_bad_bins_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         wde.Bins(**options)
+
+
+def test_a_result_too_large_to_hold_is_refused():
+    with pytest.raises(ValueError, match="over the limit"):
+        wde.WCDM().w(np.zeros(10**5), np.zeros((10**7, 1)))

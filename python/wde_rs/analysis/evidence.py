@@ -43,10 +43,14 @@ def _ln_integral(density: Density, samples: Array) -> tuple[float, float]:
         normal = special.ndtri(np.clip(cube, 1e-16, 1 - 1e-16))
         white = np.sinh(tails * normal) / tails
         ln_jacobian = np.sum(normal**2 + np.log1p((tails * white) ** 2), axis=1) / 2
-        return np.asarray(np.exp(density.core.ln_posterior(mean + white @ root.T)[0] + ln_jacobian - peak))
+        return np.asarray(
+            np.exp(density.core.ln_posterior(mean + white @ root.T)[0] + ln_jacobian - peak)
+        )
 
     rng = np.random.default_rng(0)
-    integrator = vegas.Integrator([[0, 1]] * dimension, ran_array_generator=rng.random, maxinc_axis=20, min_neval_batch=5000)
+    integrator = vegas.Integrator(
+        [[0, 1]] * dimension, ran_array_generator=rng.random, maxinc_axis=20, min_neval_batch=5000
+    )
     evaluations = 1000 * (10 + dimension)
     integrator(integrand, nitn=5, neval=evaluations, alpha=0.3)
     for effort in (1, 5):

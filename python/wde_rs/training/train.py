@@ -39,6 +39,7 @@ def _remembered_spectra(task: tuple[boltzmann.Point, str]) -> Array | str:
         return np.asarray(np.load(path))
     result = boltzmann.spectra(point)
     if not isinstance(result, str):
+        path.parent.mkdir(parents=True, exist_ok=True)  # a worker may be on another machine
         with atomic(path) as scratch:
             np.save(scratch, result)
     return result

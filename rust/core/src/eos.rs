@@ -9,7 +9,7 @@ use faer::{Accum, Mat, MatMut, Par};
 use serde::{Deserialize, Serialize};
 
 use crate::bins::{Curve, Join};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, room};
 use crate::numerics::quadrature::{gauss, sorted};
 
 /// The highest redshift at which anything is predicted.
@@ -109,7 +109,7 @@ impl Eos {
         let (n, lcdm) = (self.names.len(), self.lcdm());
         ensure!(values.len() == count * n, "the model takes {n} values: {:?}", self.names);
         let shifts = Mat::from_fn(n, count, |i, row| values[row * n + i] - lcdm[i]);
-        let mut sums = vec![0.0; basis.ncols() * count];
+        let mut sums = room(count, basis.ncols())?;
         let out = MatMut::from_column_major_slice_mut(&mut sums, basis.ncols(), count);
         matmul(out, Accum::Replace, basis.transpose(), shifts, 1.0, Par::Seq);
         Ok(sums)

@@ -18,3 +18,10 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
+
+/// Zeros for `rows` × `columns` results. A failed allocation would end the process.
+pub(crate) fn room(rows: usize, columns: usize) -> Result<Vec<f64>> {
+    let size = rows.saturating_mul(columns);
+    ensure!(size <= 1_000_000_000, "{rows} × {columns} results are over the limit of 1e9 a call");
+    Ok(vec![0.0; size])
+}

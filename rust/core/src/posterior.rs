@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::cosmology::Quadrature;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, room};
 use crate::kernel::{Kernel, Output};
 use crate::likelihood::{Likelihood, Quadratic, Shape};
 use crate::space::Space;
@@ -153,7 +153,7 @@ fn batch(kernel: &Kernel, output: Output, points: &[f64], threads: &Threads) -> 
     ensure!(dimension > 0, "no parameter is sampled");
     ensure!(points.len().is_multiple_of(dimension), "each point must have {dimension} parameters");
     let (rows, cost) = (points.len() / dimension, kernel.cost().max(1));
-    let mut values = vec![0.0; rows * width];
+    let mut values = room(rows, width)?;
     let wanted = (rows * cost / WORK_FOR_A_THREAD).min(threads.count());
     let chunk = if wanted > 1 { WORK_FOR_A_JOB / cost } else { rows }.max(1).next_multiple_of(8);
     let jobs = points.chunks(chunk * dimension).zip(values.chunks_mut(chunk * width.max(1)));
