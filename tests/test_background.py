@@ -44,7 +44,8 @@ def test_the_early_universe_matches_camb(seed):
     ours = np.r_[post.predict("DM", z, **point), post.predict("H", z, **point)]
     np.testing.assert_allclose(ours, low, rtol=1e-5)
     assert post.derived(**point)["thetastar"] == pytest.approx(thetastar, rel=1e-5)
-    assert post.derived(**point)["rdrag"] == pytest.approx(rdrag, rel=2e-5)
+    # CAMB's own r_d at one point can move by 2.5e-5 with what the process has run before.
+    assert post.derived(**point)["rdrag"] == pytest.approx(rdrag, rel=5e-5)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,8 @@ def test_the_early_universe_matches_camb(seed):
 def test_far_from_planck(point, tolerance):
     derived = wde.Posterior(wde.WCDM(), ["cmb-early"]).derived(**point)
     expected = boltzmann.background((boltzmann.Point(wde.WCDM(), point), np.array([1.0])))[-2:]
-    np.testing.assert_allclose([derived["thetastar"], derived["rdrag"]], expected, rtol=tolerance)
+    assert derived["thetastar"] == pytest.approx(expected[0], rel=tolerance)
+    assert derived["rdrag"] == pytest.approx(expected[1], rel=max(tolerance, 5e-5))
 
 
 @pytest.fixture(scope="module", params=["pantheon-plus", "pantheon", "des-dovekie"])

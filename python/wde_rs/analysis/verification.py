@@ -10,7 +10,8 @@ from wde_rs.likelihoods import Observable
 from wde_rs.workers import spread
 
 MAX_SCATTER = 0.2  # in χ²
-TOLERANCES = {"DM": 1e-5, "H": 1e-5, "thetastar": 1e-5, "rdrag": 2e-5}
+# CAMB's own r_d repeats only to 2.5e-5.
+TOLERANCES = {"DM": 1e-5, "H": 1e-5, "thetastar": 1e-5, "rdrag": 5e-5}
 MAX_SAMPLES = 100_000
 
 
