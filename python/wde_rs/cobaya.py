@@ -5,7 +5,7 @@ from typing import Any
 from cobaya.likelihood import Likelihood
 from cobaya.theories.camb.camb import CAMB
 
-from wde_rs.cmb.boltzmann import w_table
+from wde_rs.cmb.boltzmann import set_dark_energy, w_table
 from wde_rs.density import Density
 from wde_rs.settings import checked
 
@@ -31,9 +31,13 @@ class BinnedCAMB(CAMB):  # type: ignore[misc]
     def set(self, params_values_dict: dict[str, Any], state: dict[str, Any]) -> Any:
         values = {name: self.provider.get_param(name) for name in self._model.names}
         a, w = w_table(self._model, values)
+        # The table must be there before CAMB solves for H0 from θ*.
         table = {"use_tabulated_w": True, "wde_a_array": a, "wde_w_array": w}
         others = {name: value for name, value in params_values_dict.items() if name not in values}
-        return super().set(others | table, state)
+        settings = super().set(others | table, state)
+        if settings:
+            set_dark_energy(settings, self._model, values)
+        return settings
 
 
 class BinsPrior(Likelihood):  # type: ignore[misc]

@@ -36,6 +36,22 @@ def w_table(model: Model, values: dict[str, float]) -> tuple[Array, Array]:
     return table, model.w(1 / table - 1, [values[name] for name in model.names])
 
 
+def set_dark_energy(settings: Any, model: Model, values: dict[str, float]) -> None:
+    """Give CAMB's `settings` the model's w(a), with PPF perturbations.
+
+    HMcode reads only w0 and wa, which CAMB would take from the table's last two points. It gets the
+    w0wa whose ln ρ best fits the model's since a = 0.25, kept clear of w = 0 at early times.
+    """
+    settings.set_classes(dark_energy_model="ppf")
+    settings.DarkEnergy.set_w_a_table(*w_table(model, values))
+    a = np.linspace(0.25, 1, 200)
+    ln_rho = np.log(model.rho(1 / a - 1, [values[name] for name in model.names]))
+    design = -3 * np.column_stack([np.log(a), np.log(a) + 1 - a])
+    above, wa = np.linalg.lstsq(design, ln_rho)[0]
+    w0 = above - 1
+    settings.DarkEnergy.w, settings.DarkEnergy.wa = w0, min(wa, -w0 - 0.1)
+
+
 def _settings(point: Point) -> Any:
     import camb
 
@@ -45,11 +61,7 @@ def _settings(point: Point) -> Any:
     settings = camb.CAMBparams()
     cosmology = ("H0", "ombh2", "omch2", "omk", "tau")
     settings.set_cosmology(**{name: values[name] for name in cosmology if name in values})
-    settings.DarkEnergy = camb.dark_energy.DarkEnergyPPF()
-    if isinstance(model, Bins):
-        settings.DarkEnergy.set_w_a_table(*w_table(model, values))
-    else:
-        settings.DarkEnergy.set_params(w=values.get("w0", -1), wa=values.get("wa", 0))
+    set_dark_energy(settings, model, values)
     return settings
 
 
@@ -62,7 +74,7 @@ def spectra(point: Point) -> Array | str:
         settings.InitPower.set_params(
             As=1e-10 * np.exp(point.values["logA"]), ns=point.values["ns"]
         )
-        settings.set_for_lmax(LAST_MULTIPOLE, lens_potential_accuracy=1)
+        settings.set_for_lmax(6400, lens_potential_accuracy=8, lens_output_margin=1250)
         lensed = camb.get_results(settings).get_lensed_scalar_cls(
             LAST_MULTIPOLE, "muK", raw_cl=True
         )
