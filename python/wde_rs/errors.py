@@ -23,6 +23,16 @@ class ExtrapolationWarning(UserWarning):
         )
 
 
+class ExtrapolationError(ValueError):
+    """A result would rest on the emulator of Planck's spectra beyond its limits."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} lies beyond what the emulator of Planck's spectra was trained on: run "
+            "these settings first, which trains one for them, and use that run's posterior"
+        )
+
+
 class CambWarning(UserWarning):
     """CAMB failed at a point."""
 

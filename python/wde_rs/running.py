@@ -13,9 +13,8 @@ from wde_rs.fitting import best_point
 from wde_rs.likelihoods import Spectra
 from wde_rs.results import folder as store
 from wde_rs.run import Run, emulator_failed
-from wde_rs.sampling.chain import converge, decided
-from wde_rs.sampling.convergence import MAX_OUTSIDE, Convergence, assess
-from wde_rs.sampling.trace import Trace
+from wde_rs.sampling.chain import assess_checkpoint, converge, decided
+from wde_rs.sampling.convergence import MAX_OUTSIDE, Convergence
 
 TRAININGS = (300, 300, 450, 600)  # the CAMB calls of each attempt
 CONFIRMATIONS = 60
@@ -100,7 +99,7 @@ def load(kind: type[Density], path: str | os.PathLike[str]) -> Run:
     folder = Path(path)
     density, summary = store.read_posterior(kind, folder), store.read_summary(folder)
     if (folder / store.CHECKPOINT).exists():
-        run = Run(density, *assess(density, Trace.load(folder / store.CHECKPOINT)))
+        run = Run(density, *assess_checkpoint(density, folder / store.CHECKPOINT))
     elif summary:
         report = msgspec.convert(summary["sampler"], Convergence)
         run = Run(density, store.read_chain(folder, report.walkers), report)

@@ -10,7 +10,8 @@ from tqdm import tqdm
 
 from wde_rs.arrays import Array
 from wde_rs.density import Density
-from wde_rs.fitting import best_point
+from wde_rs.errors import ExtrapolationError
+from wde_rs.fitting import guess, trusted
 from wde_rs.models import LCDM, Bins
 from wde_rs.workers import spread
 
@@ -67,29 +68,25 @@ def lcdm_of(density: Density) -> Density:
 
 
 def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
-    """ΛCDM and its best fit, then the best fit that `density` reaches from there, and its Δχ²."""
+    """ΛCDM and its best fit, then the best fit of `density`, and its Δχ²."""
     if not set(density.model.names) & set(density.names):
         raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
     lcdm, free = lcdm_of(density), density.emulated
     if any(free.fixed.get(name, value) != value for name, value in free.model.lcdm.items()):
         raise ValueError("the fixed dark-energy parameters must have their ΛCDM values")
-    truth = best_point(lcdm)
-    best, delta_chi2 = free.core.fit_against(lcdm.core, truth)
-    if lcdm.chi2_terms(truth)[1] or free.chi2_terms(best)[1]:
-        raise ValueError(
-            "a best fit lies beyond what the emulator of Planck's spectra was trained on: run "
-            "these settings first, which trains one for them, and use that run"
-        )
-    return lcdm, truth, best, delta_chi2
+    simple, best = map(trusted, free.core.fit_against(lcdm.core, guess(lcdm)))
+    if not (simple.converged and best.converged):
+        raise ValueError("no two searches agree on the best fit: use fewer bins, or a prior")
+    return lcdm, simple.point, best.point, best.chi2 - simple.chi2
 
 
 def _refit(
     free: Density, lcdm: Density, truth: Array, seed: int, observed: float, mocks: tuple[int, int]
 ) -> Array:
-    """How many of the `mocks` do as well as the data, and how many fits extrapolate."""
-    delta_chi2, extrapolated = free.core.mock_delta_chi2(lcdm.core, truth, seed, *mocks)
-    # The fits are good to 1e-5, so closer values than this are ties.
-    return np.array([np.sum(delta_chi2 <= observed + 1e-4), extrapolated])
+    """How many of the `mocks` do as well as the data, and how many have no trusted fit."""
+    delta_chi2 = free.core.mock_delta_chi2(lcdm.core, truth, seed, *mocks)
+    # The fits are good to 1e-4, so closer values than this are ties.
+    return np.array([np.sum(delta_chi2 <= observed + 5e-4), np.isnan(delta_chi2).sum()])
 
 
 def _wilks(density: Density, best: Array, delta_chi2: float) -> float | None:

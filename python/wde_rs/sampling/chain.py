@@ -9,11 +9,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from wde_rs._core import Proposal
 from wde_rs.arrays import Array
 from wde_rs.density import Density
 from wde_rs.fitting import best_point
 from wde_rs.sampling import ensemble, nuts
-from wde_rs.sampling.convergence import Convergence, assess, share_outside
+from wde_rs.sampling.convergence import Convergence, Widths, assess, importance_widths, share_outside, width_error
 from wde_rs.sampling.trace import Step, Trace
 
 MAX_BINS_FOR_EMCEE = 10
@@ -31,31 +32,48 @@ def decided(density: Density) -> Density:
     return density.with_sampler(method=method, seed=seed)
 
 
-def _start(density: Density, trace: Trace | None) -> tuple[Trace, Iterator[Step]]:
+def _proposal(density: Density, best: Array) -> Proposal:
+    assert density.settings.sampler.seed is not None
+    return density.emulated.core.proposal(best, density.settings.sampler.seed)
+
+
+def _start(
+    density: Density, best: Array, proposal: Proposal, widths: Widths | None, trace: Trace | None
+) -> tuple[Trace, Iterator[Step]]:
     """The trace so far, and the steps that continue it."""
-    sampler, best = density.settings.sampler, best_point(density)
+    sampler = density.settings.sampler
     assert sampler.seed is not None
+    # A long tail takes many samples to fix its parameter's width.
+    kurtosis = widths.kurtosis.max() if widths else 3
+    ess = max(sampler.ess, int((kurtosis - 1) / (2 * width_error(sampler.ess)) ** 2))
     if sampler.method == "emcee":
         if trace is None:
-            first = ensemble.first_step(density, best, sampler.seed, sampler.ess)
-            trace = Trace([], first, next_check=150 * len(density.names))
-        return trace, ensemble.steps(density, best, trace.last)
+            first = ensemble.first_step(density, best, proposal, sampler.seed, ess)
+            length = 400 if proposal.tries() else 150 * len(density.names)
+            trace = Trace([], first, next_check=length)
+        return trace, ensemble.steps(density, best, proposal, trace.last)
     # Resumed chains warm up again, on random numbers of their own.
-    steps = nuts.steps(density, best, sampler.seed + (trace.steps << 32 if trace else 0))
+    steps = nuts.steps(proposal, best, sampler.seed + (trace.steps << 32 if trace else 0))
     if trace is None:
         first = next(steps)
-        return Trace([], first, next_check=max(200, sampler.ess // 2)), itertools.chain(
-            [first], steps
-        )
+        trace = Trace([], first, next_check=max(200, ess // 3))
+        steps = itertools.chain([first], steps)
     return trace, steps
+
+
+def assess_checkpoint(density: Density, checkpoint: Path) -> tuple[Array, Convergence]:
+    """The samples of a run that has not ended, and how far they are from converging."""
+    widths = importance_widths(density, _proposal(density, best_point(density)))
+    return assess(density, Trace.load(checkpoint), widths)
 
 
 def converge(density: Density, checkpoint: Path | None = None) -> tuple[Array, Convergence]:
     """Sample a posterior whose sampler is `decided`, continuing from any `checkpoint`."""
-    sampler = density.settings.sampler
-    trace, steps = _start(
-        density, Trace.load(checkpoint) if checkpoint and checkpoint.exists() else None
-    )
+    sampler, best = density.settings.sampler, best_point(density)
+    proposal = _proposal(density, best)
+    widths = importance_widths(density, proposal)
+    saved = Trace.load(checkpoint) if checkpoint and checkpoint.exists() else None
+    trace, steps = _start(density, best, proposal, widths, saved)
     enough = max(1000, 8 * sampler.ess / len(trace.last.walkers))
     most_kept = enough if sampler.method == "emcee" else math.inf
     due = time.monotonic() + CHECKPOINT_SECONDS
@@ -65,7 +83,7 @@ def converge(density: Density, checkpoint: Path | None = None) -> tuple[Array, C
     try:
         while True:
             if trace.steps >= min(trace.next_check, sampler.max_steps):
-                chain, report = assess(density, trace)
+                chain, report = assess(density, trace, widths)
                 # A chain that is mostly extrapolated need only show where to train an emulator.
                 strayed = share_outside(density, chain[..., : len(density.names)]) > 0.2
                 strayed &= min(report.ess.values()) > 300 or trace.steps > 20_000

@@ -1,11 +1,18 @@
-"""Whether a chain is long enough, and if not, how long it must be."""
+"""Whether a chain is long enough, and if not, how long it must be.
+
+The tests are those of Vehtari et al. 2021 (arXiv:1903.08008), and one that no chain can fool: its
+widths must match those of an importance sample that was drawn without it.
+"""
 
 import math
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from emcee.autocorr import integrated_time
+from scipy.special import ndtri
 
+from wde_rs._core import Proposal
 from wde_rs.arrays import Array
 from wde_rs.density import Density
 from wde_rs.likelihoods import Observable
@@ -15,6 +22,10 @@ BURN_IN = 0.25  # of an emcee chain; NUTS discards its own warm-up
 LENGTH = 50  # autocorrelation times, as emcee advises
 MAX_RHAT = {"emcee": 1.05, "nuts": 1.01}
 MAX_OUTSIDE = 0.005  # the share of the samples that may lie beyond the CMB emulator's limits
+TAIL_ESS = 400  # of the 5% and 95% quantiles
+WIDTH_ERROR = 0.03  # the relative standard error of each σ
+WIDTH_SHORTFALL = 0.08  # of a σ from the importance sample's, beyond three of the latter's errors
+LEAST_IMPORTANCE_ESS = 100
 
 
 class Convergence(msgspec.Struct, frozen=True):
@@ -35,11 +46,48 @@ class Convergence(msgspec.Struct, frozen=True):
     steps_needed: int
 
 
+class Widths(NamedTuple):
+    """Each sampled and derived parameter's σ, its standard error, and its kurtosis."""
+
+    sigma: Array
+    error: Array
+    kurtosis: Array
+
+
 def share_outside(density: Density, points: Array) -> float:
     """The share of `points` beyond the limits of the CMB emulator."""
     if density.spectra is None or density.exact:
         return 0.0
     return density.core.ln_posterior(np.ascontiguousarray(points))[1] / points[..., 0].size
+
+
+def _with_derived(density: Density, points: Array) -> Array:
+    """`points`, with the derived parameters after the sampled ones in the last axis."""
+    rows = np.ascontiguousarray(points).reshape(-1, len(density.names))
+    derived = density.observe([Observable(name) for name in density.derived_names], rows)
+    return np.hstack([rows, derived]).reshape(*points.shape[:-1], -1)
+
+
+def importance_widths(density: Density, proposal: Proposal) -> Widths | None:
+    """The widths of the `proposal`'s weighted sample, if it has enough effective points."""
+    points, ln_weights = proposal.sample()
+    allowed = np.isfinite(ln_weights)
+    if density.exact or not allowed.any():
+        return None
+    weights = np.exp(ln_weights[allowed] - ln_weights.max())
+    weights /= weights.sum()
+    if 1 / np.sum(weights**2) < LEAST_IMPORTANCE_ESS:
+        return None
+    values = _with_derived(density, points.reshape(len(allowed), -1)[allowed])
+    squares = (values - weights @ values) ** 2
+    variance = np.maximum(weights @ squares, 1e-100)
+    error = np.sqrt(weights**2 @ (squares - variance) ** 2 / variance) / 2
+    return Widths(np.sqrt(variance), error, weights @ squares**2 / variance**2)
+
+
+def width_error(asked_ess: int) -> float:
+    """The relative standard error that each σ must reach."""
+    return max(WIDTH_ERROR, 1 / math.sqrt(asked_ess))
 
 
 def _times(chain: Array) -> Array:
@@ -59,58 +107,81 @@ def _split_rhat(chain: Array) -> float:
     if half < 2:
         return math.inf
     halves = np.concatenate([chain[:half], chain[-half:]], axis=1)
-    within, between = (
-        halves.var(axis=0, ddof=1).mean(axis=0),
-        halves.mean(axis=0).var(axis=0, ddof=1),
-    )
+    within = halves.var(axis=0, ddof=1).mean(axis=0)
+    between = halves.mean(axis=0).var(axis=0, ddof=1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return float(
-            np.sqrt(np.nan_to_num(1 - 1 / half + between / within, nan=np.inf, posinf=np.inf).max())
-        )
+        squares = np.nan_to_num(1 - 1 / half + between / within, nan=np.inf, posinf=np.inf)
+    return float(np.sqrt(squares.max()))
 
 
-def assess(density: Density, trace: Trace) -> tuple[Array, Convergence]:
-    """The samples after burn-in, as (steps, walkers, sampled then derived parameters then ln P)."""
-    method, wanted, chain = (
-        density.settings.sampler.method,
-        density.settings.sampler.ess,
-        trace.chain,
-    )
-    burn_in = BURN_IN if method == "emcee" else 0
-    chain = chain[int(burn_in * len(chain)) :]
-    times, rhat = _times(chain[..., :-1]), _split_rhat(chain[..., :-1])
-    tau, length = times.max() * trace.thin, len(chain) / times.max()
-    # Samples closer than this add to the files, and hardly to the ESS.
-    stride = int(min(times.max() / 3, len(chain) / 20))
-    if method == "emcee" and stride > 1:
-        chain = chain[::stride]
-        times = _times(chain[..., :-1])
+def _normal_scores(chain: Array) -> Array:
+    """Each value replaced by the normal deviate of its rank among its parameter's."""
+    columns = np.ascontiguousarray(chain.reshape(-1, chain.shape[2]).T)
+    deviates = ndtri((np.arange(columns.shape[1]) + 0.5) / columns.shape[1])
+    scores = np.empty_like(columns)
+    np.put_along_axis(scores, np.argsort(columns), deviates, axis=1)
+    return scores.T.reshape(chain.shape)
 
-    points = np.ascontiguousarray(chain[..., :-1]).reshape(-1, len(density.names))
-    derived = density.observe([Observable(name) for name in density.derived_names], points)
-    derived = derived.reshape(*chain.shape[:2], -1)
-    sizes = len(points) / np.r_[times, _times(derived)]
-    ess = dict(zip(density.names + density.derived_names, sizes.tolist(), strict=True))
-    worst = min(ess, key=ess.__getitem__)
+
+def assess(density: Density, trace: Trace, widths: Widths | None) -> tuple[Array, Convergence]:
+    """The samples after burn-in, as (steps, walkers, sampled then derived parameters then ln P).
+
+    `widths` are the `importance_widths`.
+    """
+    method, asked = density.settings.sampler.method, density.settings.sampler.ess
+    chain = trace.chain
+    chain = chain[int(BURN_IN * len(chain)) :] if method == "emcee" else chain
+    longest = _times(chain[..., :-1]).max()
+    length = len(chain) / longest
+    if method == "emcee":
+        # Samples closer than this add to the files, and hardly to the ESS.
+        chain = chain[:: max(1, int(min(longest / 2, len(chain) / 20)))]
+    values, names = _with_derived(density, chain[..., :-1]), density.names + density.derived_names
+    count = len(chain) * chain.shape[1]
+
+    ess = count / _times(values)
+    scores = _normal_scores(chain[..., :-1])
+    rhat = max(_split_rhat(scores), _split_rhat(abs(scores)))
+    in_tails = np.concatenate([scores < ndtri(0.05), scores > ndtri(0.95)], axis=2)
+    tail_ess = count / _times(in_tails.astype(float)).max()
+    squares = (values - values.mean(axis=(0, 1))) ** 2
+    variance = np.maximum(squares.mean(axis=(0, 1)), 1e-100)
+    spread = squares.var(axis=(0, 1)) / variance**2
+    if widths:  # a chain that has not met a tail underrates the kurtosis too
+        spread = np.maximum(spread, widths.kurtosis - 1)
+    errors = np.sqrt(spread * _times(squares) / count) / 2
 
     # By what factor each test asks the chain to grow; R̂ − 1 falls as one over its length.
+    least_tail_ess, most_error = min(asked, TAIL_ESS), width_error(asked)
     shortfalls = {
         f"it is {length:.0f} autocorrelation times long, not {LENGTH}": LENGTH / length,
-        f"{worst} has {ess[worst]:.0f} effective samples, not {wanted}": wanted / ess[worst],
-        f"split R̂ is {rhat:.3f}, over {MAX_RHAT[method]}": (rhat - 1) / (MAX_RHAT[method] - 1),
+        f"{names[ess.argmin()]} has {ess.min():.0f} effective samples, not {asked}": (
+            asked / ess.min()
+        ),
+        f"a tail has {tail_ess:.0f} effective samples, not {least_tail_ess}": (
+            least_tail_ess / tail_ess
+        ),
+        f"the width of {names[errors.argmax()]} is known to {errors.max():.1%}, not "
+        f"{most_error:.1%}": (errors.max() / most_error) ** 2,
+        f"rank-normalised R̂ is {rhat:.3f}, over {MAX_RHAT[method]}": (
+            (rhat - 1) / (MAX_RHAT[method] - 1)
+        ),
     }
-    problem = "; ".join(reason for reason, factor in shortfalls.items() if factor > 1)
-    needed = int(trace.steps * min(max(shortfalls.values()), 1e3))
+    if widths:
+        missed = (widths.sigma - 3 * widths.error) / np.sqrt(variance)
+        if missed.max() > 1 + WIDTH_SHORTFALL * most_error / WIDTH_ERROR:
+            name = names[missed.argmax()]
+            shortfalls[f"importance sampling finds a tail of {name} that the chain has not"] = 2
     report = Convergence(
-        method,
-        trace.steps,
-        chain.shape[1],
-        float(tau),
-        min(rhat, 99.0),
+        method=method,
+        steps=trace.steps,
+        walkers=chain.shape[1],
+        tau=float(longest * trace.thin),
+        rhat=min(rhat, 99.0),
         divergences=trace.faults if method == "nuts" else 0,
         camb_failures=trace.faults if method == "emcee" else 0,
-        ess=ess,
-        problem=problem,
-        steps_needed=needed,
+        ess=dict(zip(names, ess.tolist(), strict=True)),
+        problem="; ".join(reason for reason, factor in shortfalls.items() if factor > 1),
+        steps_needed=int(trace.steps * min(max(shortfalls.values()), 1e3)),
     )
-    return np.concatenate([chain[..., :-1], derived, chain[..., -1:]], axis=2), report
+    return np.concatenate([values, chain[..., -1:]], axis=2), report

@@ -7,10 +7,12 @@ from typing import Any
 import emcee
 import numpy as np
 
-from wde_rs._core import Valley
+from wde_rs._core import Proposal
 from wde_rs.arrays import Array, reflected
 from wde_rs.density import Density
 from wde_rs.sampling.trace import Step
+
+JUMP_CHANCE = 0.25  # for each step
 
 
 class _Sampler(emcee.EnsembleSampler):  # type: ignore[misc]
@@ -24,12 +26,29 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
     ter Braak 2006: x′ = x + γ (x_a − x_b), with γ near 2.38/√(2d). Here γ is spread over a range,
     as bounds and curved degeneracies need shorter jumps.
 
-    H0, the first parameter, is measured from the floor of any θ* `valley`, which straightens it.
+    H0, the first parameter, is measured from the floor of any θ* valley, which straightens it.
+    Some steps are instead jumps from the `proposal`, which reach thin tails and other modes.
     """
 
-    def __init__(self, valley: Valley | None, start: Array) -> None:
-        self.valley = valley
+    def __init__(self, density: Density, best: Array, proposal: Proposal, start: Array) -> None:
+        self.emulated = density.emulated.core if density.exact else None
+        self.valley = density.emulated.core.valley(best)
+        self.proposal, self.tries = proposal, proposal.tries() // 3
         self.floors = self._floor(start)
+
+    def _jump(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
+        """Under CAMB, jumps on the emulated posterior are accepted by CAMB's ratio to it."""
+        seed = model.random.randint(2**31)
+        proposed = self.proposal.jump(state.coords, self.tries, seed).reshape(state.coords.shape)
+        ln_p = model.compute_log_prob_fn(proposed)[0]
+        accept = np.isfinite(ln_p)
+        if self.emulated:
+            expected = self.emulated.ln_posterior(proposed)[0]
+            expected -= self.emulated.ln_posterior(state.coords)[0]
+            accept = ln_p - state.log_prob - expected > np.log1p(-model.random.rand(len(ln_p)))
+        state.coords[accept], state.log_prob[accept] = proposed[accept], ln_p[accept]
+        self.floors = self._floor(state.coords)
+        return state, accept
 
     def _floor(self, points: Array) -> Array:
         if self.valley is None:
@@ -37,6 +56,8 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
         return self.valley.floor(points)[:: points.shape[1] + 1]
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
+        if self.tries and model.random.rand() < JUMP_CHANCE:
+            return self._jump(model, state)
         count, dimension = state.coords.shape
         half = count // 2
         first, second, size, chance = model.random.random_sample((4, count))
@@ -63,10 +84,10 @@ def _ln_posterior(density: Density) -> Callable[[Array], Array]:
     return density if density.exact else lambda points: density.core.ln_posterior(points)[0]
 
 
-def first_step(density: Density, best: Array, seed: int, ess: int) -> Step:
-    """Walkers spread around the `best` fit as its curvature says, within the posterior's bulk."""
+def first_step(density: Density, best: Array, proposal: Proposal, seed: int, ess: int) -> Step:
+    """Walkers spread around the `best` fit as its curvature says, then by the `proposal`."""
     dimension, (low, high) = len(best), density.bounds
-    count = 2 * dimension + 4 if density.exact else max(64, 4 * dimension, min(ess // 50, 1024))
+    count = 2 * dimension + 4 if density.exact else max(64, 4 * dimension, min(ess // 80, 1024))
     count += 0 if density.exact else -count % 16
     core, random = density.emulated.core, np.random.RandomState(seed)
     root = np.linalg.cholesky(core.covariance(best).reshape(dimension, dimension))
@@ -78,6 +99,7 @@ def first_step(density: Density, best: Array, seed: int, ess: int) -> Step:
         walkers = np.vstack([walkers, tried[core.ln_posterior(tried)[0] > floor]])[:count]
         if len(walkers) == count:
             break
+    walkers = proposal.jump(walkers, proposal.tries(), seed).reshape(walkers.shape)
     ln_p = _ln_posterior(density)(walkers)
     if len(walkers) < count or not np.isfinite(ln_p).all():
         raise ValueError("the posterior is zero, or CAMB fails, right beside the best fit")
@@ -85,10 +107,10 @@ def first_step(density: Density, best: Array, seed: int, ess: int) -> Step:
     return Step(np.column_stack([walkers, ln_p]), 0, state[1:3])
 
 
-def steps(density: Density, best: Array, start: Step) -> Iterator[Step]:
+def steps(density: Density, best: Array, proposal: Proposal, start: Step) -> Iterator[Step]:
     """The steps that follow `start`, which fixes them."""
     points, ln_p = start.walkers[:, :-1].copy(), start.walkers[:, -1]
-    move = _DifferentialEvolution(density.emulated.core.valley(best), points)
+    move = _DifferentialEvolution(density, best, proposal, points)
     sampler = _Sampler(*points.shape, _ln_posterior(density), moves=move)
     initial = emcee.State(points, ln_p, random_state=("MT19937", *start.random), copy=True)
     for state in sampler.sample(

@@ -30,7 +30,7 @@ fn main() -> wde::Result<()> {
         ..Description::default()
     })?;
 
-    let best = posterior.fit(&[67.0, 0.33, -0.9, -0.9, -0.9], &[])?;
+    let best = posterior.best_fit(&[67.0, 0.33, -0.9, -0.9, -0.9], &[])?;
     let chains = Nuts::default().start(&posterior, &best.point, &Threads::new(None)?)?;
     let draws = chains.take(2000).collect::<wde::Result<Vec<_>>>()?.concat();
     for (i, parameter) in posterior.parameters().iter().enumerate() {

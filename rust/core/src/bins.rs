@@ -3,6 +3,7 @@
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Mat, Side};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::error::{Error, Result, ensure};
 use crate::numerics::quadrature::sorted;
@@ -12,7 +13,7 @@ pub const MAX_BINS: usize = 200;
 
 /// How w passes from one bin to the next.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(tag = "join", rename_all = "lowercase")]
+#[serde(tag = "join", rename_all = "lowercase", try_from = "Map<String, Value>")]
 pub enum Join {
     /// w = w_i within bin i.
     Step,
@@ -27,6 +28,29 @@ pub enum Join {
         /// ξ. By default the longest, up to two mean widths, with a gain of at most 3.
         length: Option<f64>,
     },
+}
+
+/// A stored join may hold the other joins' options too, but no misspelt one.
+impl TryFrom<Map<String, Value>> for Join {
+    type Error = serde_json::Error;
+
+    fn try_from(fields: Map<String, Value>) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Stored {
+            join: String,
+            sharpness: Option<f64>,
+            length: Option<f64>,
+        }
+        let Stored { join, sharpness, length } = serde_json::from_value(fields.into())?;
+        match (join.as_str(), sharpness) {
+            ("step", _) => Ok(Self::Step),
+            ("tanh", Some(sharpness)) => Ok(Self::Tanh { sharpness }),
+            ("tanh", None) => Err(serde::de::Error::missing_field("sharpness")),
+            ("gp", _) => Ok(Self::Gp { length }),
+            _ => Err(serde::de::Error::unknown_variant(&join, &["step", "tanh", "gp"])),
+        }
+    }
 }
 
 /// The spans of bins: bin i covers lower < a < upper.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use crate::error::ensure;
 use crate::{CorrelationPrior, Error, Model, Result};
@@ -12,6 +12,7 @@ use crate::{CorrelationPrior, Error, Model, Result};
 /// Matter is given either as `H0`, `ombh2` and `omch2`, or as `omegam`, with `hrd` for BAO.
 /// Unless given, `H0` is 70 and `omk` is 0.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Stored")]
 pub struct Description {
     /// The form of w(a).
     pub model: Model,
@@ -23,6 +24,27 @@ pub struct Description {
     pub prior: Option<CorrelationPrior>,
     /// The data sets, taken as independent.
     pub data: Vec<DataSet>,
+}
+
+/// A [`Description`] in a file. A misspelt field is refused, as it would pass for an absent one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    model: Model,
+    parameters: Vec<Parameter>,
+    fixed: BTreeMap<String, f64>,
+    prior: Option<CorrelationPrior>,
+    data: Vec<DataSet>,
+    #[serde(rename = "format")]
+    _format: Option<u32>,
+    #[serde(rename = "settings")]
+    _settings: Option<IgnoredAny>,
+}
+
+impl From<Stored> for Description {
+    fn from(Stored { model, parameters, fixed, prior, data, .. }: Stored) -> Self {
+        Self { model, parameters, fixed, prior, data }
+    }
 }
 
 impl Description {
@@ -41,6 +63,7 @@ impl Description {
 
 /// A sampled parameter.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Parameter {
     /// CAMB's name for it, or `w0`, `wa`, `w1` … `wN`.
     pub name: String,
@@ -68,6 +91,7 @@ pub struct DataSet {
 
 /// A predicted number.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Observable {
     /// At a redshift: `DM` (Mpc), `H` (km/s/Mpc), `rho` (ρ_DE over today's), `DM/rd`, `DH/rd`,
     /// `DV/rd`, `rd/DV`, `H*rd` (km/s), or `share` (dark energy's share of the density, integrated

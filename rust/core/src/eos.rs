@@ -128,6 +128,12 @@ impl Eos {
         self.curve.iter().flat_map(Curve::breaks).map(|a| -a.ln())
     }
 
+    /// The b_i (rows) at a = 0.001 and before it (columns), where w may not be positive.
+    pub(crate) fn early_basis(&self) -> Mat<f64> {
+        let x = [1e-3, 5e-4, 2e-4, 0.0].map(|a: f64| -a.ln());
+        self.columns(&x, |x, out| self.add_features(x, 1.0, out))
+    }
+
     /// The parameters whose sum is w at early times.
     pub(crate) fn early(&self) -> std::ops::Range<usize> {
         let n = self.names.len();

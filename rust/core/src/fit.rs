@@ -1,42 +1,79 @@
-//! The best fit within the ranges, by Newton's method with Marquardt's damping.
+//! A local maximum within the ranges and walls, by Newton's method with Marquardt's damping.
 
-use faer::linalg::solvers::Solve;
+use faer::linalg::solvers::{Llt, Solve};
 use faer::{Col, Mat, Side};
 
 use crate::error::{Error, Result};
+use crate::numerics::dense::dot;
 use crate::{Posterior, Threads};
 
 /// A fit ends when an almost undamped step would raise ln P by less than this.
 const TOLERANCE: f64 = 1e-6;
 const MAX_STEPS: usize = 1000;
 
-/// A local maximum of the posterior.
+/// A maximum of the posterior.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Fit {
     /// The parameters.
     pub point: Vec<f64>,
     /// −2 ln P, with the priors.
     pub chi2: f64,
+    /// Whether the search came to rest here. A global one must also have found it twice.
+    pub converged: bool,
+    /// Whether the search left the CMB emulator's limits. `point` is then the best that it saw
+    /// within them, if it saw any, and the true maximum is unknown.
+    pub extrapolated: bool,
+}
+
+/// A point, ln P there, and its gradient.
+#[derive(Clone)]
+struct Position {
+    point: Vec<f64>,
+    ln_p: f64,
+    gradient: Vec<f64>,
+    extrapolated: bool,
+}
+
+/// The maximum of a damped quadratic model of ln P.
+struct Step {
+    shift: Vec<f64>,
+    /// The parameters that are not held and meet no bound, and their curvature's factors.
+    free: Vec<usize>,
+    factor: Llt<f64>,
 }
 
 impl Posterior {
     /// −∂² ln P/∂θ_i ∂θ_j, row by row, from differences of the gradient within the ranges.
     pub fn curvature(&self, point: &[f64]) -> Result<Vec<f64>> {
-        let n = self.parameters().len();
         self.check_point(point)?;
-        let mut points = point.repeat(n + 1);
+        let all: Vec<usize> = (0..point.len()).collect();
+        self.curvature_among(&self.position(point.to_vec())?, &all)
+    }
+
+    /// [`Posterior::curvature`], with zeros but for the `free` parameters.
+    fn curvature_among(&self, here: &Position, free: &[usize]) -> Result<Vec<f64>> {
+        let n = here.point.len();
+        let mut points = here.point.repeat(free.len());
         let mut steps = vec![];
-        for (i, parameter) in self.parameters().iter().enumerate() {
-            let (low, high) = parameter.range;
-            let step = 1e-7 * (high - low).min(1.0 + point[i].abs());
-            steps.push(if point[i] - step < low { step } else { -step });
-            points[i * n + i] += steps[i];
+        for (row, &i) in free.iter().enumerate() {
+            let (low, high) = self.parameters()[i].range;
+            let step = 1e-7 * (high - low).min(1.0 + here.point[i].abs());
+            steps.push(if here.point[i] - step < low { step } else { -step });
+            points[row * n + i] += steps[row];
         }
         let gradients = self.gradient(&points, &Threads::ONE)?.values;
-        let slope = |row: usize, j: usize| gradients[row * (n + 1) + 1 + j];
-        let change = |i: usize, j: usize| (slope(n, j) - slope(i, j)) / steps[i];
-        let entry = |k: usize| change(k / n, k % n).midpoint(change(k % n, k / n));
-        Ok((0..n * n).map(entry).map(|c| if c.is_finite() { c } else { 0.0 }).collect())
+        let mut curvature = vec![0.0; n * n];
+        for (row, &i) in free.iter().enumerate() {
+            for &j in free {
+                let change = (here.gradient[j] - gradients[row * (n + 1) + 1 + j]) / steps[row];
+                if change.is_finite() {
+                    curvature[i * n + j] += change / 2.0;
+                    curvature[j * n + i] += change / 2.0;
+                }
+            }
+        }
+        Ok(curvature)
     }
 
     /// The covariance of a Gaussian with the posterior's curvature at `point`, row by row.
@@ -62,55 +99,165 @@ impl Posterior {
         Ok((0..n * n).map(|k| covariance[(k / n, k % n)]).collect())
     }
 
-    /// Climbs from `start` to a maximum, leaving the parameters numbered in `held` as they are.
+    /// Climbs from `start` to the nearest maximum, leaving the parameters numbered in `held` as
+    /// they are. [`Posterior::best_fit`] finds the highest.
     pub fn fit(&self, start: &[f64], held: &[usize]) -> Result<Fit> {
-        let n = self.parameters().len();
+        Ok(self.climb(start, held, TOLERANCE)?.0)
+    }
+
+    /// The fit to within `tolerance` in ln P, and the χ² where it ended, extrapolated or not.
+    pub(crate) fn climb(
+        &self,
+        start: &[f64],
+        held: &[usize],
+        tolerance: f64,
+    ) -> Result<(Fit, f64)> {
         self.check_point(start)?;
-        let range = |i: usize| self.parameters()[i].range;
-        let mut point = start.to_vec();
-        let mut here = self.gradient(&point, &Threads::ONE)?.values;
-        let mut damping = 1e-4;
-        'steps: for _ in 0..MAX_STEPS {
-            if !here[0].is_finite() {
+        let mut here = self.position(start.to_vec())?;
+        let (mut trusted, mut damping, mut converged) = (here.clone(), 1e-5, false);
+        for _ in 0..if here.ln_p.is_finite() { MAX_STEPS } else { 0 } {
+            let Some(higher) = self.ascend(&here, held, &mut damping, tolerance)? else {
+                converged = true;
+                break;
+            };
+            converged = higher.ln_p - here.ln_p < 1e-3 * tolerance;
+            here = higher;
+            if !here.extrapolated || trusted.extrapolated {
+                trusted.clone_from(&here);
+            }
+            if converged {
                 break;
             }
-            let pressed =
-                |i: usize| point[i] == if here[1 + i] < 0.0 { range(i).0 } else { range(i).1 };
-            let free: Vec<usize> = (0..n).filter(|&i| !held.contains(&i) && !pressed(i)).collect();
-            let curvature = self.curvature(&point)?;
-            let gradient = Col::from_fn(free.len(), |i| here[1 + free[i]]);
-            loop {
-                let damped = Mat::from_fn(free.len(), free.len(), |i, j| {
-                    let (entry, (low, high)) = (curvature[free[i] * n + free[j]], range(free[i]));
-                    entry
-                        + if i == j { damping * (entry.abs() + (high - low).powi(-2)) } else { 0.0 }
-                });
-                if let Ok(factor) = damped.llt(Side::Lower) {
-                    let step = factor.solve(&gradient);
-                    if damping <= 1e-7 && gradient.transpose() * &step < 2.0 * TOLERANCE {
-                        break 'steps;
-                    }
-                    let mut next = point.clone();
-                    for (&i, step) in free.iter().zip(step.iter()) {
-                        next[i] = (point[i] + step).clamp(range(i).0, range(i).1);
-                    }
-                    let there = self.gradient(&next, &Threads::ONE)?.values;
-                    if there[0] > here[0] {
-                        let gain = there[0] - here[0];
-                        (point, here) = (next, there);
-                        damping = (damping / 10.0).max(1e-12);
-                        if gain < 1e-3 * TOLERANCE {
-                            break 'steps;
-                        }
-                        break;
+        }
+        let fit = Fit {
+            point: trusted.point,
+            chi2: -2.0 * trusted.ln_p,
+            converged: converged && !here.extrapolated,
+            extrapolated: here.extrapolated,
+        };
+        Ok((fit, -2.0 * here.ln_p))
+    }
+
+    fn position(&self, point: Vec<f64>) -> Result<Position> {
+        let mut batch = self.gradient(&point, &Threads::ONE)?;
+        let ln_p = batch.values.remove(0);
+        Ok(Position { point, ln_p, gradient: batch.values, extrapolated: batch.extrapolated > 0 })
+    }
+
+    /// A higher point, if there is one worth taking.
+    fn ascend(
+        &self,
+        here: &Position,
+        held: &[usize],
+        damping: &mut f64,
+        tolerance: f64,
+    ) -> Result<Option<Position>> {
+        let pressed = |i: usize| {
+            let (low, high) = self.parameters()[i].range;
+            here.point[i] == if here.gradient[i] < 0.0 { low } else { high }
+        };
+        let free: Vec<usize> =
+            (0..here.point.len()).filter(|&i| !held.contains(&i) && !pressed(i)).collect();
+        let curvature = self.curvature_among(here, &free)?;
+        while *damping < 1e8 {
+            if let Some(step) = self.step(here, &curvature, &free, *damping) {
+                let promised = dot(&step.shift, &here.gradient) / 2.0;
+                if *damping <= 1e-7 && promised.abs() < tolerance {
+                    break;
+                }
+                let mut there = self.moved(&here.point, &step.shift)?;
+                // A straight step leaves a curved valley; the same curvature leads back to it.
+                if there.ln_p.is_finite() && there.ln_p < here.ln_p + promised / 2.0 {
+                    let back = self.moved(&there.point, &step.along(&there.gradient))?;
+                    if back.ln_p > there.ln_p {
+                        there = back;
                     }
                 }
-                damping *= 4.0;
-                if damping > 1e8 {
-                    break 'steps;
+                if there.ln_p > here.ln_p {
+                    *damping = (*damping / 16.0).max(1e-12);
+                    return Ok(Some(there));
                 }
             }
+            *damping *= 6.0;
         }
-        Ok(Fit { point, chi2: -2.0 * here[0] })
+        Ok(None)
+    }
+
+    fn moved(&self, point: &[f64], shift: &[f64]) -> Result<Position> {
+        let mut next = point.to_vec();
+        for ((value, shift), parameter) in next.iter_mut().zip(shift).zip(self.parameters()) {
+            let (low, high) = parameter.range;
+            *value += shift;
+            // A step that was aimed at a bound lands on it exactly.
+            let margin = 1e-13 * (high - low);
+            if *value < low + margin {
+                *value = low;
+            } else if *value > high - margin {
+                *value = high;
+            }
+        }
+        self.position(next)
+    }
+
+    /// Newton's step. Parameters that would pass a bound stop on it, and the rest are solved for
+    /// again. None if the damped curvature is not positive.
+    fn step(
+        &self,
+        here: &Position,
+        curvature: &[f64],
+        free: &[usize],
+        damping: f64,
+    ) -> Option<Step> {
+        let (n, range) = (here.point.len(), |i: usize| self.parameters()[i].range);
+        let (mut free, mut stopped) = (free.to_vec(), vec![0.0; n]);
+        loop {
+            let damped = Mat::from_fn(free.len(), free.len(), |i, j| {
+                let (entry, (low, high)) = (curvature[free[i] * n + free[j]], range(free[i]));
+                entry + if i == j { damping * (entry.abs() + (high - low).powi(-2)) } else { 0.0 }
+            });
+            let factor = damped.llt(Side::Lower).ok()?;
+            let mut step = Step { shift: stopped.clone(), free, factor };
+            let pull: Vec<f64> =
+                (0..n).map(|i| here.gradient[i] - dot(&curvature[i * n..], &stopped)).collect();
+            step.add(1.0, &step.along(&pull));
+            for wall in &self.kernel.space.walls {
+                let over = dot(&wall.normal, &here.point) + dot(&wall.normal, &step.shift);
+                if over > wall.limit {
+                    let away = step.along(&wall.normal);
+                    step.add((wall.limit - over) / dot(&wall.normal, &away).max(1e-300), &away);
+                }
+            }
+            free = step.free.clone();
+            free.retain(|&i| {
+                let (low, high) = range(i);
+                let aim = here.point[i] + step.shift[i];
+                if aim < low || aim > high {
+                    stopped[i] = aim.clamp(low, high) - here.point[i];
+                }
+                (low..=high).contains(&aim)
+            });
+            if free.len() == step.free.len() {
+                return Some(step);
+            }
+        }
+    }
+}
+
+impl Step {
+    /// The shift of the free parameters that answers a `gradient`.
+    fn along(&self, gradient: &[f64]) -> Vec<f64> {
+        let mut solved = Col::from_fn(self.free.len(), |k| gradient[self.free[k]]);
+        self.factor.solve_in_place(&mut solved);
+        let mut shift = vec![0.0; gradient.len()];
+        for (&i, &value) in self.free.iter().zip(solved.iter()) {
+            shift[i] = value;
+        }
+        shift
+    }
+
+    fn add(&mut self, scale: f64, shift: &[f64]) {
+        for (total, part) in self.shift.iter_mut().zip(shift) {
+            *total += scale * part;
+        }
     }
 }

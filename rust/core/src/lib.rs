@@ -17,7 +17,7 @@
 //! })?;
 //! let two_walkers = posterior.ln_posterior(&[0.3, -1.0, 0.4, -1.0], &Threads::ONE)?.values;
 //! assert!(two_walkers[0] > two_walkers[1]);
-//! assert!(posterior.fit(&[0.3, -1.0], &[])?.chi2 < 1e-4);
+//! assert!(posterior.best_fit(&[0.3, -1.0], &[])?.chi2 < 1e-4);
 //! # Ok::<(), wde::Error>(())
 //! ```
 
@@ -34,6 +34,8 @@ mod numerics;
 mod nuts;
 mod posterior;
 mod prior;
+mod proposal;
+mod search;
 mod space;
 mod threads;
 mod valley;
@@ -48,5 +50,6 @@ pub use likelihood::supernovae::{STENCIL, interpolation, supernova_nodes};
 pub use nuts::{Chains, Draw, Nuts};
 pub use posterior::{Batch, Posterior, Predictor};
 pub use prior::{CorrelationPrior, Shape, Theory};
+pub use proposal::{Proposal, WeightedSample};
 pub use threads::Threads;
 pub use valley::Valley;

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use rand::{SeedableRng, rngs::ChaCha8Rng};
+use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+use rand_distr::StandardNormal;
 
 use crate::error::{Error, Result, ensure};
-use crate::{Batch, DataSet, Eos, Fit, Posterior, Threads};
+use crate::{Batch, DataSet, Eos, Fit, Parameter, Posterior, Threads};
 
 /// Each mock and each chain has its own stream of one seed.
 pub(crate) fn stream(seed: u64, index: u64) -> ChaCha8Rng {
@@ -30,6 +31,21 @@ impl Posterior {
             term.observe(likelihood.clone().draw(&truth, &mut rng)?)?;
         }
         Ok(data)
+    }
+
+    /// The parameters to go with [`Posterior::mock`]'s data. A Gaussian prior on any but dark
+    /// energy's is a measurement, so its mean is drawn around the `truth`.
+    pub fn mock_parameters(&self, truth: &[f64], seed: u64) -> Result<Vec<Parameter>> {
+        self.check_point(truth)?;
+        let (mut parameters, mut rng) = (self.parameters().to_vec(), stream(seed, 1));
+        for (parameter, truth) in parameters.iter_mut().zip(truth) {
+            if let Some((mean, sigma)) = &mut parameter.normal
+                && !self.eos.names().contains(&parameter.name)
+            {
+                *mean = truth + *sigma * rng.sample::<f64, _>(StandardNormal);
+            }
+        }
+        Ok(parameters)
     }
 
     /// The best fits of `lcdm` from `start`, and of this posterior from there. The two must have
@@ -59,16 +75,18 @@ impl Posterior {
         start: &[f64],
         places: &[std::result::Result<usize, f64>],
     ) -> Result<(Fit, Fit)> {
-        let simple = lcdm.fit(start, &[])?;
+        let simple = lcdm.best_fit(start, &[])?;
         let start: Vec<f64> =
             places.iter().map(|place| place.map_or_else(|w| w, |i| simple.point[i])).collect();
-        let free = self.fit(&start, &[])?;
-        ensure!(free.chi2.is_finite(), "the parameters' ranges must include ΛCDM and fit the data");
+        let nested = self.ln_posterior(&start, &Threads::ONE)?.values[0].is_finite();
+        ensure!(nested, "the parameters' ranges must include ΛCDM");
+        let free = self.best_fit(&start, &[])?;
         Ok((simple, free))
     }
 
     /// The Δχ² of [`Posterior::fit_against`] for each of the numbered `mocks`, which are drawn
     /// from `lcdm` at `truth`. Gaussian priors on the shared parameters count as measurements.
+    /// A mock whose fit leaves the CMB emulator's limits has no known Δχ², and gives NaN.
     pub fn mock_delta_chi2(
         &self,
         lcdm: &Self,
@@ -88,9 +106,9 @@ impl Posterior {
                     simple.kernel.terms[k].observe(&data);
                     free.kernel.terms[k].observe(&data);
                 }
-                let fits = free.nested_fits(&simple, truth, &places)?;
-                let outside = free.ln_posterior(&fits.1.point, &Threads::ONE)?.extrapolated;
-                Ok((fits.1.chi2 - fits.0.chi2, outside))
+                let (simple, free) = free.nested_fits(&simple, truth, &places)?;
+                let outside = simple.extrapolated || free.extrapolated;
+                Ok(if outside { (f64::NAN, 1) } else { (free.chi2 - simple.chi2, 0) })
             };
             jobs.for_each(|(index, result)| *result = refit(index));
         });

@@ -83,6 +83,28 @@ impl Posterior {
         &self.description.parameters
     }
 
+    /// The same parameters and priors, with only the data sets of these `names`.
+    #[must_use]
+    pub fn only(&self, names: &[String]) -> Self {
+        let mut part = self.clone();
+        let dropped = |label: &String| {
+            !names.contains(label) && self.description.data.iter().any(|set| set.name == *label)
+        };
+        let mut labels = self.labels.iter();
+        part.kernel.terms.retain(|_| !labels.next().is_some_and(dropped));
+        part.labels.retain(|label| !dropped(label));
+        part.description.data.retain(|set| !dropped(&set.name));
+        part.measured -= self.labels.len() - part.labels.len();
+        part
+    }
+
+    /// Whether the data hold the CMB's acoustic angle.
+    pub(crate) fn measures_angle(&self) -> bool {
+        let terms = self.description.data.iter().flat_map(|set| &set.terms);
+        let early = terms.filter(|term| !matches!(term, Term::Supernovae { .. }));
+        early.flat_map(Term::observables).any(|o| matches!(&*o.quantity, "thetastar" | "lA"))
+    }
+
     pub(crate) fn check_point(&self, point: &[f64]) -> Result<()> {
         let n = self.parameters().len();
         ensure!(point.len() == n, "a point must have {n} parameters");

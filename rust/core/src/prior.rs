@@ -39,7 +39,7 @@ pub enum Shape {
 
 /// A theory's prior on the bins. Each coefficient that is given replaces the theory's own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct CorrelationPrior {
     /// Sets x and the default coefficients.
     pub theory: Theory,

@@ -27,9 +27,8 @@ pub struct Valley {
 impl Valley {
     /// The valley through `best`, if the data measure θ* and the late universe is free to bend it.
     pub fn new(posterior: &Posterior, best: &[f64]) -> Result<Option<Self>> {
-        let Description { model, parameters, fixed, data, .. } = &posterior.description;
-        let mut observables = data.iter().flat_map(|set| &set.terms).flat_map(Term::observables);
-        let measured = observables.any(|o| matches!(&*o.quantity, "thetastar" | "lA"));
+        let Description { model, parameters, fixed, .. } = &posterior.description;
+        let measured = posterior.measures_angle();
         let bent =
             parameters.iter().any(|p| p.name == "omk" || posterior.eos.names().contains(&p.name));
         let Some(hubble) =
@@ -55,6 +54,10 @@ impl Valley {
 
     /// For each row of `points`, whose own H0 is ignored: the floor's H0, and then its gradient.
     pub fn floor(&self, points: &[f64]) -> Result<Vec<f64>> {
+        self.floor_on(points, &Threads::ONE)
+    }
+
+    pub(crate) fn floor_on(&self, points: &[f64], threads: &Threads) -> Result<Vec<f64>> {
         let (n, h) = (self.angle.parameters().len(), self.hubble);
         let mut pending: Vec<usize> = (0..points.len() / n).collect();
         let mut floors = vec![0.0; pending.len() * (n + 1)];
@@ -75,7 +78,7 @@ impl Valley {
                 probes.extend_from_slice(&points[row * n..][..n]);
                 probes[k * n + h] = floors[row * (n + 1)];
             }
-            let results = self.angle.gradient(&probes, &Threads::ONE)?.values;
+            let results = self.angle.gradient(&probes, threads)?.values;
             let mut results = results.chunks(n + 1);
             pending.retain(|&row| {
                 let (floor, result) =

@@ -46,7 +46,7 @@ mod _core {
         eos::Eos,
         interpolation,
         pool::{get_threads, set_threads},
-        posterior::{Chains, Posterior, Predictor, Valley},
+        posterior::{Chains, Fit, Posterior, Predictor, Proposal, Valley},
         supernova_nodes,
     };
 

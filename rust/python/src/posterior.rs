@@ -59,9 +59,25 @@ impl Posterior {
         Ok(detached(&point, |point, _| self.0.covariance(point))?.into_pyarray(point.py()))
     }
 
-    fn fit<'py>(&self, start: Input<'py>, held: Vec<usize>) -> PyResult<(Flat<'py>, f64)> {
-        let fit = detached(&start, |start, _| self.0.fit(start, &held))?;
-        Ok((fit.point.into_pyarray(start.py()), fit.chi2))
+    fn only(&self, names: Vec<String>) -> Self {
+        Self(self.0.only(&names))
+    }
+
+    fn curvature<'py>(&self, point: Input<'py>) -> PyResult<Flat<'py>> {
+        Ok(detached(&point, |point, _| self.0.curvature(point))?.into_pyarray(point.py()))
+    }
+
+    fn fit(&self, start: Input<'_>, held: Vec<usize>) -> PyResult<Fit> {
+        detached(&start, |start, _| self.0.fit(start, &held)).map(Fit)
+    }
+
+    fn best_fit(&self, guess: Input<'_>, held: Vec<usize>) -> PyResult<Fit> {
+        detached(&guess, |guess, _| self.0.best_fit(guess, &held)).map(Fit)
+    }
+
+    fn mock_parameters(&self, truth: Input<'_>, seed: u64) -> PyResult<String> {
+        serde_json::to_string(&detached(&truth, |truth, _| self.0.mock_parameters(truth, seed))?)
+            .map_err(refuse)
     }
 
     fn mock(&self, truth: Input<'_>, seed: u64) -> PyResult<String> {
@@ -69,9 +85,9 @@ impl Posterior {
             .map_err(refuse)
     }
 
-    fn fit_against<'py>(&self, lcdm: &Self, start: Input<'py>) -> PyResult<(Flat<'py>, f64)> {
+    fn fit_against(&self, lcdm: &Self, start: Input<'_>) -> PyResult<(Fit, Fit)> {
         let (simple, free) = detached(&start, |start, _| self.0.fit_against(&lcdm.0, start))?;
-        Ok((free.point.into_pyarray(start.py()), free.chi2 - simple.chi2))
+        Ok((Fit(simple), Fit(free)))
     }
 
     fn mock_delta_chi2<'py>(
@@ -81,21 +97,76 @@ impl Posterior {
         seed: u64,
         first: u64,
         end: u64,
-    ) -> PyResult<(Flat<'py>, usize)> {
+    ) -> PyResult<Flat<'py>> {
         let work = |truth: &[f64], threads: &Threads| {
             self.0.mock_delta_chi2(&lcdm.0, truth, (seed, first..end), threads)
         };
-        let batch = detached(&truth, work)?;
-        Ok((batch.values.into_pyarray(truth.py()), batch.extrapolated))
+        Ok(detached(&truth, work)?.values.into_pyarray(truth.py()))
     }
 
     fn valley(&self, best: Input<'_>) -> PyResult<Option<Valley>> {
         Ok(detached(&best, |best, _| wde::Valley::new(&self.0, best))?.map(Valley))
     }
 
+    fn proposal(&self, best: Input<'_>, seed: u64) -> PyResult<Proposal> {
+        detached(&best, |best, threads| wde::Proposal::new(&self.0, best, seed, threads))
+            .map(Proposal)
+    }
+}
+
+#[pyclass(frozen, module = "wde_rs._core")]
+pub struct Fit(wde::Fit);
+
+#[pymethods]
+impl Fit {
+    #[getter]
+    fn point<'py>(&self, py: Python<'py>) -> Flat<'py> {
+        PyArray1::from_slice(py, &self.0.point)
+    }
+
+    #[getter]
+    fn chi2(&self) -> f64 {
+        self.0.chi2
+    }
+
+    #[getter]
+    fn converged(&self) -> bool {
+        self.0.converged
+    }
+
+    #[getter]
+    fn extrapolated(&self) -> bool {
+        self.0.extrapolated
+    }
+}
+
+#[pyclass(frozen, module = "wde_rs._core")]
+pub struct Proposal(wde::Proposal);
+
+#[pymethods]
+impl Proposal {
+    /// Independent points, and the logarithms of their weights.
+    fn sample<'py>(&self, py: Python<'py>) -> (Flat<'py>, Flat<'py>) {
+        let sample = self.0.sample();
+        (PyArray1::from_slice(py, &sample.points), PyArray1::from_slice(py, &sample.ln_weights))
+    }
+
+    fn tries(&self) -> usize {
+        self.0.tries()
+    }
+
+    fn jump<'py>(&self, points: Input<'py>, tries: usize, seed: u64) -> PyResult<Flat<'py>> {
+        let work = |points: &[f64], threads: &Threads| {
+            let mut moved = points.to_vec();
+            self.0.jump(&mut moved, tries, seed, threads)?;
+            Ok(moved)
+        };
+        Ok(detached(&points, work)?.into_pyarray(points.py()))
+    }
+
     fn nuts(&self, settings: &[u8], best: Input<'_>) -> PyResult<Chains> {
         let nuts: wde::Nuts = parse(settings)?;
-        let chains = detached(&best, |best, threads| nuts.start(&self.0, best, threads))?;
+        let chains = detached(&best, |best, threads| nuts.start_with(&self.0, best, threads))?;
         Ok(Chains(Mutex::new(chains)))
     }
 }

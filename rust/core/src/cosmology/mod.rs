@@ -15,8 +15,8 @@ use self::densities::{massive_neutrino, radiation};
 use self::grid::{Grid, Probes};
 pub use self::observable::Product;
 use self::observable::{Factor, Formula};
-use self::recombination::{REFERENCE, Recombination};
-use self::slots::{HRD, Layout, OMK, RDRAG, RSTAR, SHARESTAR, ZDRAG, ZSTAR};
+use self::recombination::{FITTED, REFERENCE, Recombination};
+use self::slots::{HRD, Layout, OMBH2, OMCH2, OMK, RDRAG, RSTAR, SHARESTAR, ZDRAG, ZSTAR};
 use crate::eos::{Eos, efolds};
 use crate::error::{Result, ensure};
 use crate::numerics::linear::Linear;
@@ -50,11 +50,18 @@ impl Needs {
         };
         let early = [RDRAG, RSTAR, ZDRAG, ZSTAR, SHARESTAR].map(Factor::Scalar);
         let early = wanted(&[&early[..], &[Factor::LastScattering]].concat());
+        let recombination = space.physical() && !early.is_empty();
+        ensure!(
+            !recombination || (space.lies_in(OMBH2, FITTED[0]) && space.lies_in(OMCH2, FITTED[1])),
+            "recombination is fitted only for ombh2 in {:?} and omch2 in {:?}",
+            FITTED[0],
+            FITTED[1]
+        );
         Ok(Self {
             stops: wanted(&[Factor::Distance]),
             hubble: wanted(&[Factor::InverseHubble, Factor::Dark]),
             windows: wanted(&[Factor::Share]),
-            recombination: space.physical() && !early.is_empty(),
+            recombination,
         })
     }
 

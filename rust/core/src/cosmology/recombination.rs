@@ -6,12 +6,14 @@
 
 use super::densities::{C, PHOTONS};
 use super::recombination_fit::{DRAG, KINK, PIVOT, PROBE, STAR};
-use super::slots::{OMBCH2, OMBH2, RDRAG, RSTAR, SHARESTAR, Slots, ZDRAG, ZSTAR};
+use super::slots::{OMBCH2, OMBH2, OMCH2, RDRAG, RSTAR, SHARESTAR, Slots, ZDRAG, ZSTAR};
 use crate::numerics::quadrature::gauss;
 use crate::numerics::real::Real;
 
 /// ln(1 + z) of the reference epoch, z = 1089.
 pub const REFERENCE: f64 = 6.994;
+/// The ranges of ω_b and ω_c over which the epochs are fitted. Beyond them they are NaN.
+pub const FITTED: [(f64, f64); 2] = [(0.005, 0.1), (0.001, 0.99)];
 /// 1, and enough more to keep g finite where dark energy is all there is.
 const WHOLE: f64 = 1.0 + 1e-12;
 const SPACING: f64 = 0.06;
@@ -110,7 +112,10 @@ impl Recombination {
     /// [`Fit::at`] for each epoch.
     #[inline(always)]
     fn epochs<T: Real>(&self, slots: &Slots<T>) -> [[T; 4]; 2] {
-        let u = (slots.scalars[OMBH2] * (1.0 / PIVOT.0)).logarithm();
+        let (ombh2, omch2) = (slots.scalars[OMBH2], slots.scalars[OMCH2]);
+        let nan = ombh2.splat(f64::NAN);
+        let ombh2 = omch2.within(FITTED[1], ombh2.within(FITTED[0], ombh2, nan), nan);
+        let u = (ombh2 * (1.0 / PIVOT.0)).logarithm();
         let v = (slots.scalars[OMBCH2] * (1.0 / PIVOT.1)).logarithm();
         let g = (u.splat(WHOLE) - self.share(slots, NODES)).logarithm() * -1.0;
         [STAR.at(u, v, g), DRAG.at(u, v, g)]

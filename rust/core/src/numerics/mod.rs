@@ -2,5 +2,6 @@
 
 pub mod dense;
 pub mod linear;
+pub mod mixture;
 pub mod quadrature;
 pub mod real;

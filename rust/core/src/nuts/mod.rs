@@ -1,5 +1,8 @@
 //! The No-U-Turn sampler of nuts-rs, with steps that adapt within an orbit (WALNUTS) and chains
 //! running ahead on their own threads.
+//!
+//! NUTS seldom enters a thin tail, and never another mode. So each draw is handed on only after
+//! Metropolis jumps from a [`Proposal`], which leave a right sample right and mend one that is not.
 
 mod chart;
 
@@ -21,14 +24,15 @@ use self::chart::{Chart, Place};
 use crate::error::{Error, Result, ensure};
 use crate::kernel::Output;
 use crate::mock::stream;
-use crate::{Posterior, Threads};
+use crate::{Posterior, Proposal, Threads};
 
-/// The draws that a chain may make before any is taken.
+/// The draws that a chain makes at a time, and that it may make before any is taken.
+const BLOCK: usize = 32;
 const LEAD: usize = 4096;
 
 /// How to run NUTS.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Nuts {
     /// The number of chains.
     pub chains: usize,
@@ -53,7 +57,8 @@ pub struct Draw {
     pub point: Vec<f64>,
     /// ln P there.
     pub ln_posterior: f64,
-    /// Whether its trajectory diverged. Ending where the posterior is zero does not count.
+    /// Whether its trajectory diverged. One whose last step went where the posterior is zero has
+    /// only met a wall.
     pub divergent: bool,
 }
 
@@ -67,8 +72,18 @@ pub struct Chains {
 impl Nuts {
     /// Starts the chains around `best`, the best fit, on as many threads as `threads` has.
     pub fn start(&self, posterior: &Posterior, best: &[f64], threads: &Threads) -> Result<Chains> {
+        self.start_with(&Proposal::new(posterior, best, self.seed, threads)?, best, threads)
+    }
+
+    /// [`Nuts::start`] for the posterior of a `proposal` that is made already.
+    pub fn start_with(
+        &self,
+        proposal: &Proposal,
+        best: &[f64],
+        threads: &Threads,
+    ) -> Result<Chains> {
         ensure!((1..=1024).contains(&self.chains), "there must be 1 to 1024 chains");
-        let shared = Arc::new((posterior.clone(), Chart::new(posterior, best)?));
+        let shared = Arc::new((proposal.clone(), Chart::new(&proposal.posterior, best)?));
         let stop = Arc::new(AtomicBool::new(false));
         let (senders, channels): (Vec<_>, Vec<_>) =
             (0..self.chains).map(|_| sync_channel(LEAD)).unzip();
@@ -90,7 +105,7 @@ impl Nuts {
     /// Advances some of the chains in turn, until told to stop.
     fn work(
         &self,
-        posterior: &Posterior,
+        proposal: &Proposal,
         chart: &Chart,
         own: &[(u64, SyncSender<Result<Draw>>)],
         stop: &AtomicBool,
@@ -101,6 +116,7 @@ impl Nuts {
         let energy_criterion = WalnutsEnergyCriterion::Endpoint;
         settings.walnuts =
             Some(WalnutsOptions { max_error: 2.0, energy_criterion, ..Default::default() });
+        let (posterior, tries) = (&proposal.posterior, proposal.tries());
         let walled = Cell::new(false);
         let mut density = Density::new(posterior, chart, &walled);
         let mut chains = vec![];
@@ -109,23 +125,25 @@ impl Nuts {
             let math = CpuMath::new(Density::new(posterior, chart, &walled));
             let mut chain = settings.new_chain(index, math, &mut rng).map_err(failed)?;
             chain.set_position(&density.scatter(&mut rng)?).map_err(failed)?;
-            chains.push(chain);
+            chains.push((chain, rng));
         }
         while !stop.load(Ordering::Relaxed) {
-            for (chain, (_, sender)) in chains.iter_mut().zip(own) {
-                walled.set(false);
-                let (x, progress) = chain.draw().map_err(failed)?;
-                if !progress.tuning {
-                    chart.locate(&x, &mut density.at)?;
-                    let point = density.at.point.clone();
-                    let ln_posterior = posterior.ln_posterior(&point, &Threads::ONE)?.values[0];
-                    let draw = Draw {
-                        point,
-                        ln_posterior,
-                        divergent: progress.diverging && !walled.get(),
-                    };
+            for ((chain, rng), (_, sender)) in chains.iter_mut().zip(own) {
+                let (mut points, mut divergent) = (vec![], vec![]);
+                for _ in 0..BLOCK {
+                    let (x, progress) = chain.draw().map_err(failed)?;
+                    if !progress.tuning {
+                        chart.locate(&x, &mut density.at)?;
+                        points.extend_from_slice(&density.at.point);
+                        divergent.push(progress.diverging && !walled.get());
+                    }
+                }
+                proposal.jump_with(&mut points, tries, rng, &Threads::ONE)?;
+                let values = posterior.ln_posterior(&points, &Threads::ONE)?.values;
+                for (k, point) in points.chunks(density.dim()).enumerate() {
+                    let (point, ln_posterior) = (point.to_vec(), values[k]);
                     // The receiver goes only when the chains are dropped, which ends this loop.
-                    drop(sender.send(Ok(draw)));
+                    drop(sender.send(Ok(Draw { point, ln_posterior, divergent: divergent[k] })));
                 }
             }
         }
@@ -172,7 +190,7 @@ impl Drop for Chains {
 struct Density<'a> {
     posterior: &'a Posterior,
     chart: &'a Chart,
-    /// Set whenever the posterior turns out to be zero.
+    /// Whether the posterior was zero at the last point tried.
     walled: &'a Cell<bool>,
     at: Place,
     result: Vec<f64>,
@@ -230,7 +248,7 @@ impl CpuLogpFunc for Density<'_> {
             .kernel
             .run(Output::Gradient, &mut std::iter::once((&at.point[..], &mut result[..])));
         chart.pull_back(at, &result[1..], gradient);
-        walled.set(walled.get() || !result[0].is_finite());
+        walled.set(!result[0].is_finite());
         if result[0].is_finite() { Ok(result[0] + ln_jacobian) } else { Err(Zero) }
     }
 
