@@ -1,16 +1,35 @@
 """Messages for bad input. Bad input raises ValueError; the command prints it with no traceback."""
 
-import difflib
+import re
 from collections.abc import Iterable
 from typing import Any
 
 
 def unknown(what: str, name: str, options: Iterable[str]) -> ValueError:
-    """The error for a misspelt `name`, offering the nearest of `options`."""
-    known = {option.lower(): option for option in options}
-    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
-    hint = f"did you mean {known[nearest[0]]!r}?" if nearest else f"use {', '.join(known.values())}"
+    """The error for an unknown `name`: it offers the one option misspelt, or else lists them."""
+    known = list(dict.fromkeys(options))
+    near = [option for option in known if _letters(option) == _letters(name)]
+    near = near or [option for option in known if _one_slip(_letters(name), _letters(option))]
+    hint = f"did you mean {near[0]!r}?" if len(near) == 1 else f"use {', '.join(known)}"
     return ValueError(f"unknown {what} {name!r}: {hint}")
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower().replace("+", "plus"))
+
+
+def _one_slip(typed: str, meant: str) -> bool:
+    """Whether one letter is wrong, extra, missing or swapped with the next.
+
+    Another number, another subscript of Ω or another two-letter symbol names another thing.
+    """
+    labels = [re.findall(r"\d+|(?<=omega).$", name) for name in (typed, meant)]
+    if labels[0] not in ([], labels[1]) or max(len(typed), len(meant)) < 3:
+        return False
+    while typed and meant and typed[0] == meant[0]:
+        typed, meant = typed[1:], meant[1:]
+    swapped = typed[1::-1] + typed[2:]
+    return meant in (typed[1:], swapped) or meant[1:] in (typed, typed[1:])
 
 
 class ExtrapolationWarning(UserWarning):
