@@ -1,5 +1,6 @@
 """The method: published values, independent implementations, coverage and bad input."""
 
+import doctest
 import tracemalloc
 
 import numpy as np
@@ -138,7 +139,7 @@ def test_bands_match_refitting_every_realisation():
     bands = fit.bands(z[:, 0], realisations=200_000)
     for band, draws in (
         (bands.H, H),
-        (bands.rho, (H**2 - matter - curvature) / 67.3**2),
+        (bands.rho, (H**2 - matter - curvature) / 67.3**2 / (1 - 0.315 - 0.1)),
         (bands.w, w),
     ):
         share = (draws < np.array(band)[..., None]).mean(axis=-1)
@@ -161,8 +162,23 @@ def test_a_basis_that_cannot_fit_is_reported():
     def cosines(z, z_max, N):  # all have zero slope today
         return np.cos(np.outer(z / z_max, np.arange(N)))
 
-    fit = ohd.forecast(ohd.chronometers(scale=0.002), basis=cosines)
+    fit = ohd.forecast(ohd.chronometers(scale=0.002), basis=cosines, N=18)
     assert any("too small" in text for text in fit.warnings)
+
+
+@pytest.mark.parametrize(
+    ("wild", "unit", "message"),
+    [(900, 1, "cannot be fitted"), (0, 1000, "km/s/Mpc"), (0, 0.01, "km/s/Mpc")],
+)
+def test_data_that_cannot_be_right_are_refused(wild, unit, message):
+    data = ohd.load("ohd-2013")
+    H = data.H + wild * (np.arange(len(data)) == 10)
+    with pytest.raises(ValueError, match=message):
+        ohd.reconstruct(ohd.Measurements(data.z, unit * H, unit * data.sigma))
+
+
+def test_the_example_in_the_docstring_holds():
+    assert doctest.testmod(ohd) == (0, 3)
 
 
 def test_a_function_is_integrated_like_the_cores_models():
@@ -183,7 +199,7 @@ def test_matter_uncertainty_widens_the_bands_by_default():
     survey = ohd.chronometers(scale=0.02)
     carried, fixed = (ohd.forecast(survey, "lcdm", c).bands([1.0]) for c in (PLANCK, FIXED))
     extra = half_width(carried.rho) ** 2 - half_width(fixed.rho) ** 2
-    assert_allclose(np.sqrt(extra), 0.0025 / 0.673**2 * 2**3, rtol=0.02)
+    assert_allclose(np.sqrt(extra), 0.0025 / 0.673**2 * 2**3 / 0.685, rtol=0.02)
 
 
 def test_derivative_prior_is_penalised_least_squares():

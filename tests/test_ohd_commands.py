@@ -6,6 +6,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from wde_rs import ohd
@@ -48,6 +49,42 @@ def test_shipped_data(tmp_path, capsys):
         "summary.json",
         "w.png",
     }
+
+
+def test_rho_is_one_for_lcdm_in_every_file(tmp_path):
+    data = ohd.chronometers(scale=0.01).expected("lcdm", ohd.Cosmology(omk=0.1))
+    np.savetxt("mine.txt", np.c_[data.z, data.H, data.sigma])
+    wde("ohd mine.txt --omk 0.1 --sigma-omh2 0")
+    for name in ("bands", "gp", "mocks"):
+        rho = pl.read_csv(f"runs/ohd/{name}.csv").filter(pl.col("z") < 1, quantity="rho")
+        assert_allclose(rho["median"], 1, atol=0.02)
+    model = next(
+        line
+        for line in ohd.plot(ohd.forecast(ohd.chronometers())).axes[1].lines
+        if line.get_label() == "ΛCDM"
+    )
+    assert_allclose(model.get_ydata(), 1)
+
+
+@pytest.mark.parametrize("command", ["ohd ohd-2013", "forecast"])
+def test_a_sampling_run_is_never_overwritten(tmp_path, command):
+    for name in ("posterior.json", "summary.json"):
+        (tmp_path / name).write_text("{}")
+    with pytest.raises(FileExistsError, match="sampling run"):
+        wde(f"{command} --out . --overwrite")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["{}", "{}"]
+
+
+def test_a_failed_overwrite_leaves_the_old_results(tmp_path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError("no space")
+
+    wde("forecast --out .")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(Figure, "savefig", full_disk)
+    with pytest.raises(OSError, match="no space"):
+        wde("forecast --model model1 --out . --overwrite")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_own_table_and_covariance():

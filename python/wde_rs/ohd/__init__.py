@@ -3,7 +3,7 @@
 >>> from wde_rs import ohd
 >>> fit = ohd.reconstruct(ohd.load("ohd-2013"))
 >>> fit.N, fit.M
-(10, 3)
+(10, 4)
 """
 
 from wde_rs.ohd.bands import Band, Bands

@@ -35,7 +35,7 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """H in km/s/Mpc, ρ_DE in units of today's critical density, w, and P(ρ_DE < 0), at each z.
+    """H in km/s/Mpc, ρ_DE over the cosmology's today, w, and P(ρ_DE < 0), at each z.
 
     `bias` is the most by which dropping modes moves the w of a reference model, in standard
     deviations. It is NaN for a Gaussian process and for the mocks of a comparison.

@@ -87,8 +87,9 @@ def dark_energy(model: ModelLike) -> DarkEnergy:
 
 @dataclass(frozen=True)
 class Cosmology:
-    """H² = H0² [Ω_m (1+z)³ + Ω_K (1+z)² + ρ], without radiation. The defaults are Planck 2013's.
+    """H² = H0² [Ω_m (1+z)³ + Ω_K (1+z)² + Ω_DE ρ], without radiation.
 
+    ρ is the dark energy's density over today's. The defaults are Planck 2013's.
     In flat space w depends on these only through Ω_m h², whose uncertainty `sigma_omh2` is carried
     into the bands. The paper holds it fixed: `sigma_omh2=0`.
     """
@@ -118,21 +119,18 @@ class Cosmology:
         """The uncertainty in Ω_m h², as one in Ω_m at this H0."""
         return self.sigma_omh2 / (self.H0 / 100) ** 2
 
-    def rho(self, model: ModelLike, z: Array) -> Array:
-        """The `model`'s density, in units of today's critical density."""
-        return self.omega_de * dark_energy(model).rho(z)
-
     def hubble(self, model: ModelLike, z: ArrayLike) -> Array:
         """H(z) in km/s/Mpc."""
         z = np.atleast_1d(np.asarray(z, dtype=float))
-        squared = self.omegam * (1 + z) ** 3 + self.omk * (1 + z) ** 2 + self.rho(model, z)
+        dark = self.omega_de * dark_energy(model).rho(z)
+        squared = self.omegam * (1 + z) ** 3 + self.omk * (1 + z) ** 2 + dark
         if not np.all((squared > 0) & np.isfinite(squared)):
             raise ValueError(f"H² is not positive and finite for {dark_energy(model).name}")
         return np.asarray(self.H0 * np.sqrt(squared))
 
     def slope(self, model: ModelLike, z: Array) -> Array:
-        """dH/dz, from 2 (1+z) H H′ = H0² [3 Ω_m (1+z)³ + 2 Ω_K (1+z)² + 3 (1 + w) ρ]."""
-        dark = 3 * (1 + dark_energy(model).w(z)) * self.rho(model, z)
+        """dH/dz, from 2 (1+z) H H′ = H0² [3 Ω_m (1+z)³ + 2 Ω_K (1+z)² + 3 (1 + w) Ω_DE ρ]."""
+        dark = 3 * (1 + dark_energy(model).w(z)) * self.omega_de * dark_energy(model).rho(z)
         total = 3 * self.omegam * (1 + z) ** 3 + 2 * self.omk * (1 + z) ** 2 + dark
         return self.H0**2 * total / (2 * (1 + z) * self.hubble(model, z))
 
@@ -141,14 +139,14 @@ class Cosmology:
     ) -> tuple[Array, Array]:
         """ρ and w from H and H′, with Ω_m h² moved by `deviate` standard deviations.
 
-        ρ = H²/H0² − Ω_m (1+z)³ − Ω_K (1+z)²
-        w = [2 (1+z) H H′ − 3 H² + Ω_K H0² (1+z)²] / (3 H0² ρ)
+        Ω_DE ρ = H²/H0² − Ω_m (1+z)³ − Ω_K (1+z)²
+        w = [2 (1+z) H H′ − 3 H² + Ω_K H0² (1+z)²] / (3 H0² Ω_DE ρ)
         """
         squared = (H / self.H0) ** 2
         curvature = self.omk * (1 + z) ** 2
-        rho = squared - (self.omegam + self.sigma_omegam * deviate) * (1 + z) ** 3 - curvature
+        dark = squared - (self.omegam + self.sigma_omegam * deviate) * (1 + z) ** 3 - curvature
         pressure = 2 * (1 + z) / (3 * self.H0**2) * H * slope - squared + curvature / 3
-        return rho, pressure / rho
+        return dark / self.omega_de, pressure / dark
 
 
 PLANCK = Cosmology()

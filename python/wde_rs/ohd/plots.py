@@ -18,7 +18,7 @@ VEIL: dict[str, Any] = {"facecolor": (1, 1, 1, 0.5), "edgecolor": "0.75", "hatch
 STRIP: dict[str, Any] = {"facecolor": "0.45", "ymax": 0.04}
 LABELS = {
     "H": r"$H$ [km s$^{-1}$ Mpc$^{-1}$]",
-    "rho": r"$\rho_\mathrm{DE}/\rho_\mathrm{crit,0}$",
+    "rho": r"$\rho_\mathrm{DE}/\rho_\mathrm{DE,0}$",
     "w": "$w$",
 }
 
@@ -68,7 +68,7 @@ def plot(fit: Reconstruction, bands: Bands | None = None, gp: Bands | None = Non
     """H, ρ_DE and w, beside the truth of a forecast or else ΛCDM, and the bands of a `gp`."""
     bands = bands or fit.bands()
     z, model, cosmology = bands.z, fit.truth or MODELS["lcdm"], fit.modes.cosmology
-    curves = {"H": cosmology.hubble(model, z), "rho": cosmology.rho(model, z), "w": model.w(z)}
+    curves = {"H": cosmology.hubble(model, z), "rho": model.rho(z), "w": model.w(z)}
     with style.figure(6.4, 7.8) as figure:
         top, middle, bottom = axes = figure.subplots(3, sharex=True)
         for ax, (quantity, curve) in zip(axes, curves.items(), strict=True):

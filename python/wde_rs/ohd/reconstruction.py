@@ -22,6 +22,7 @@ MIN_REDSHIFTS = 3
 MAX_N = 64
 AUTOMATIC_N = (10, 12, 14, 16, 18)
 POOR_FIT = 1e-3  # a p-value
+NO_FIT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,8 @@ def reconstruct(
     """Fit H(z) with the first M principal components of N basis functions (arXiv:1310.0870).
 
     Unless given, M comes from the `rule` and its `references`. N starts at 10, and grows while the
-    rule wants more modes than there are or the fit is poor. Read the result's `warnings`.
+    rule wants more modes than there are or the fit is poor. Data that still cannot be fitted are
+    refused. Read the result's `warnings`.
     """
     if isinstance(basis, str):
         if basis not in BASES:
@@ -146,6 +148,8 @@ def reconstruct(
         raise unknown("rule", rule, RULES)
     if not references:
         raise ValueError("the rule needs at least one reference model")
+    if not 0.1 < (ratio := np.median(data.H / cosmology.hubble("lcdm", data.z))) < 10:
+        raise ValueError(f"{data.name}: H is {ratio:.2g} times ΛCDM's. Give it in km/s/Mpc")
     smooth = [dark_energy(model) for model in references]
     for size in _sizes(data, N, M):
         modes = Modes(data, basis, size, cosmology, prior)
@@ -165,6 +169,12 @@ def reconstruct(
             faults.append(f"poor fit (p = {p:.1g}): the data need more modes, or larger errors")
         if not faults or fit.rule != "default":
             break
+    if fit.rule == "default" and N is None and p < NO_FIT:
+        raise ValueError(
+            f"{data.name} cannot be fitted: χ² = {fit.goodness.chi2:.0f} for {len(data)} points "
+            f"with {fit.M} modes. Look for a wild row, errors that are too small, a covariance in "
+            "another order than the table, or a basis or prior that cannot follow H(z)"
+        )
     return replace(fit, warnings=(*fit.warnings, *faults))
 
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ from wde_rs.ohd.plots import plot, plot_comparison
 from wde_rs.ohd.reconstruction import Reconstruction
 
 CITATION = "Yu, Yuan & Zhang 2013, Phys. Rev. D 88, 103528, arXiv:1310.0870"
-OPTIONAL = ("mocks.csv", "mocks.png", "gp.csv")
+FILES = ("summary.json", "bands.csv", "w.png", "mocks.csv", "mocks.png", "gp.csv")
 
 
 def save(
@@ -37,6 +39,8 @@ def save(
 
     `against` adds `mocks.csv` and `mocks.png` for that model, and `gp` adds `gp.csv`.
     """
+    if Path(folder, "posterior.json").exists():
+        raise FileExistsError(f"{folder} holds a sampling run: choose another folder")
     bands = fit.bands(z, realisations, seed)
     summary = _summarise(fit, bands) | {"realisations": realisations, "seed": seed}
     outputs: dict[str, pl.DataFrame | Figure | str] = {"bands.csv": bands.frame()}
@@ -59,10 +63,12 @@ def save(
         outputs["mocks.png"] = plot_comparison(comparison)
     outputs["summary.json"] = json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
     folder = files.output_folder(folder, overwrite=overwrite)
-    for name, content in outputs.items():
-        files.write(folder / name, content)
-    for stale in set(OPTIONAL) - set(outputs):
-        (folder / stale).unlink(missing_ok=True)
+    # Every new file is written before an old one goes. The summary goes first and comes last.
+    with ExitStack() as pending:
+        for name, content in reversed(outputs.items()):
+            files.write(pending.enter_context(files.atomic(folder / name)), content)
+        for name in FILES:
+            (folder / name).unlink(missing_ok=True)
     return summary
 
 
@@ -90,7 +96,7 @@ def _summarise(fit: Reconstruction, bands: Bands) -> dict[str, Any]:
         "warnings": list(fit.warnings),
         "fit": None if fit.truth else fit.goodness._asdict(),
         "modes": {"errors": modes.errors.tolist(), "amplitudes": fit.amplitudes.tolist()},
-        "units": {"H": "km/s/Mpc", "rho": "today's critical density"},
+        "units": {"H": "km/s/Mpc", "rho": "today's dark-energy density"},
         "near_pole": bands.ranges(bands.near_pole),
         "biased": bands.ranges(bands.biased),
         "z": bands.z.tolist(),
