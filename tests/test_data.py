@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -33,6 +34,9 @@ def test_the_catalogue_is_whole_and_small():
     for name, record in catalogue().items():
         assert set(record.overlaps) <= known
         assert all(bool(file.url) != bool(file.origin) for file in record.files.values())
+        urls = [file.url for file in record.files.values() if file.url]
+        assert all(re.search("/[0-9a-f]{40}/", url) for url in urls)
+        assert len(urls) == len(record.files) or name == "ohd-2013"
         assert all("arXiv:" in citation for citation in record.citations)
         if name in BUILT:
             (data,) = load([name])
@@ -64,6 +68,36 @@ def test_rebuild_gives_the_shipped_sets(shared, tmp_path):
     for name in BUILT:
         rebuilt = {"kind": "compiled", "file": tmp_path / f"{name}.json"}
         assert chi2(rebuilt) == pytest.approx(chi2(name), abs=1e-6), name
+        assert load([rebuilt])[0].points == load([name])[0].points
+
+
+def test_rebuild_replaces_nothing_unasked(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["data", "rebuild", "bbn"]) == 0
+    path = tmp_path / "rebuilt/bbn.json"
+    path.write_text("mine")
+    assert main(["data", "rebuild", "cmb-early", "bbn"]) == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert [each.read_text() for each in path.parent.iterdir()] == ["mine"]
+    assert main(["data", "rebuild", "bbn", "--overwrite"]) == 0
+    assert path.read_bytes().strip() == (SHIPPED / "bbn.json").read_bytes().strip()
+
+
+@pytest.mark.parametrize(
+    ("entry", "points"),
+    [
+        ("pantheon-plus", 1590),
+        ("jla", 31),
+        ("desi-dr2", 13),
+        ("eboss-dr16", 13),
+        ("cmb-shift", 3),
+        ({"name": "desi-dr2", "z_max": 2}, 11),
+        ({"name": "eboss-dr16", "z_min": 0.8}, 7),
+    ],
+)
+def test_shipped_sets_count_their_points(entry, points):
+    (data,) = load([entry])
+    assert (data.points, data.worst) == (points, [])
 
 
 def test_series_follow_splines_of_the_tables_between_their_points(shared):
@@ -166,7 +200,8 @@ def test_morescos_table_gets_its_systematics_added(shared):
         ("sn/des_dovekie", {"table": "DES-Dovekie_HD.csv", "covariance": "STAT+SYS.npz"}, "precis"),
         ("sn/pantheon", {"table": "lcparam_DS17f.txt", "covariance": "sys_DS17f.txt"}, "add_err"),
         ("sn/jla", {"table": "jla_lcparams.txt"}, "standardise"),
-        ("sn/pantheon_plus", {"table": "Pantheon+SH0ES.dat"}, "no error column"),
+        ("sn/pantheon_plus", {"table": "Pantheon+SH0ES.dat"}, "111 row.*Set z_min"),
+        ("sn/pantheon_plus", {"table": "Pantheon+SH0ES.dat", "z_min": 0}, "no error column"),
         ("bao/boss_dr12", {"table": "sdss_DR12Consensus_bao.dat"}, "row 1: .*rd_fid"),
     ],
 )
@@ -189,7 +224,7 @@ def test_a_cut_of_shipped_bao_cuts_the_covariance():
         ([], "at least one"),
         ("jla", "at least one"),
         ([3], "a name or a mapping"),
-        (["pantheon+"], "did you mean 'pantheon"),
+        (["pantheon+"], "did you mean 'pantheon-plus'"),
         (["jla", "jla"], "twice"),
         (["bbn", {"name": "bbn"}], "twice"),
         (["jla", "union3"], "share supernovae"),
@@ -244,7 +279,7 @@ def publisher(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/table.txt"
-    files = {"hz/table.txt": File(hashlib.sha256(b"0.1 70 5").hexdigest(), url)}
+    files = {"hz/table.txt": File(hashlib.sha256(b"0.1 70 5\n").hexdigest(), url)}
     monkeypatch.setitem(catalogue(), "mine", Record("hz", "", [], "", files=files))
     monkeypatch.setenv("WDE_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("WDE_DATA_DIR", str(tmp_path / "data"))
@@ -254,11 +289,12 @@ def publisher(tmp_path, monkeypatch):
     server.server_close()
 
 
-def test_a_file_is_downloaded_once(publisher):
-    (publisher / "table.txt").write_text("0.1 70 5")
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_a_file_is_downloaded_once(publisher, end):
+    (publisher / "table.txt").write_bytes(b"0.1 70 5" + end)
     assert main(["data", "download", "mine"]) == 0
     (publisher / "table.txt").unlink()
-    assert publisher_file("hz/table.txt").read_text() == "0.1 70 5"
+    assert publisher_file("hz/table.txt").read_text() == "0.1 70 5\n"
 
 
 @pytest.mark.parametrize(("served", "cause"), [(None, "HTTPError"), ("0.1 71 5", "checksum")])
@@ -271,10 +307,21 @@ def test_a_failed_download_says_which_file_to_put_where(publisher, capsys, serve
     assert not list((publisher.parent / "cache").rglob("table.txt"))
 
 
+def test_only_a_download_needs_a_writable_cache(publisher, monkeypatch):
+    (publisher / "table.txt").write_text("0.1 70 5\n")
+    blocked = publisher / "table.txt/cache"
+    monkeypatch.setattr("wde_rs.data.publishers.cache_folder", lambda topic: blocked / topic)
+    with pytest.raises(OSError, match=r"could not download.*WDE_DATA_DIR"):
+        publisher_file("hz/table.txt")
+    monkeypatch.setenv("WDE_CACHE_DIR", str(blocked))
+    table = {"z": [0.1, 0.5, 1], "mu": [38, 42, 44]}
+    assert load([{"kind": "sn", "table": table, "covariance": np.eye(3)}])[0].points == 3
+
+
 def test_a_local_copy_is_preferred_and_checksummed(publisher):
     copy = publisher.parent / "data/hz/table.txt"
     copy.parent.mkdir(parents=True)
-    copy.write_text("0.1 70 5")
+    copy.write_text("0.1 70 5\n")
     assert publisher_file("hz/table.txt") == copy
     copy.write_text("0.1 71 5")
     with pytest.raises(ValueError, match="not the publisher's file"):

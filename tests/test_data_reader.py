@@ -166,14 +166,29 @@ def test_a_matrix_must_be_finite(value):
         term(BARE, covariance=np.diag([1, value, 1]))
 
 
-def test_whether_a_matrix_holds_the_errors_is_never_guessed_silently():
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("key", "form"), [("covariance", np.array), ("precision", np.linalg.inv)])
+def test_whether_a_matrix_holds_the_errors_is_never_guessed(key, form):
     variances = np.diag(COLUMNS["sigma"]) ** 2
-    with pytest.raises(ValueError, match=r"row 1: the variance 16\.5 is below.*add_errors"):
-        term(COLUMNS, covariance=MATRIX)
-    with pytest.warns(UserWarning, match="add_errors"):
-        guessed = term(COLUMNS, covariance=MATRIX + variances)
-    assert guessed == term(COLUMNS, covariance=MATRIX, add_errors=True)
-    assert term(COLUMNS, covariance=MATRIX, add_errors=False).covariance == MATRIX.tolist()
+    for unsettled in (MATRIX, MATRIX + variances, 100 * MATRIX):
+        matrix = {key: form(unsettled)}
+        with pytest.raises(ValueError, match="Set add_errors"):
+            term(COLUMNS, **matrix)
+        for add in (False, True):
+            found = term(COLUMNS, **matrix, add_errors=add)
+            np.testing.assert_allclose(found.covariance, unsettled + add * variances)
+    for ratios in ([0.99, 1.001, 1.01], [1, 1.5, 3]):
+        total = MATRIX - np.diag(MATRIX.diagonal()) + ratios * variances
+        np.testing.assert_allclose(term(COLUMNS, **{key: form(total)}).covariance, total)
+
+
+@pytest.mark.parametrize("label", ["Total", "TOTAL (3):", "Grand total", "sum", "Weighted mean"])
+def test_a_row_that_sums_up_the_others_is_refused(saved, label):
+    rows = "ref,z,H,sigma\nTotaro,0.07,69,19.6\nb,0.179,75.5,4\nc,1.037,154,20.5\n"
+    assert_is_the_table(term(saved(rows)))
+    assert_is_the_table(term(COLUMNS | {"method": [label] * 3}))
+    with pytest.raises(ValueError, match=r"my\.txt, row 5: .* labels a summary"):
+        term(saved(f"{rows}{label},1.286,298.5,44.1"))
 
 
 def test_bao_quantities_become_plain_ratios(saved):

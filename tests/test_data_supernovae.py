@@ -103,6 +103,29 @@ def test_a_template_that_adds_nothing_changes_nothing(split):
     assert compressed(entry | {"low_z_offset": split}, D) == pytest.approx(compressed(entry, D))
 
 
+@pytest.mark.parametrize("file", ["my.csv", "my.dataset"])
+def test_nearby_supernovae_need_a_stated_cut(tmp_path, file):
+    table = survey(20)[0]
+    table["zHD"][3] = 0.004
+    pl.DataFrame(table).write_csv(tmp_path / "my.csv")
+    (tmp_path / "my.dataset").write_text("data_file = my.csv\nhas_mag_covmat = F")
+    entry = {"kind": "sn", "table": tmp_path / file}
+    for keys in ({}, {"z_max": 1}):
+        with pytest.raises(ValueError, match=r"1 row.*below z = 0\.01.*z_min = 0 to keep"):
+            load([entry | keys])
+    assert [load([entry | {"z_min": z}])[0].points for z in (0, 0.01)] == [20, 19]
+
+
+def test_corrected_magnitudes_do_not_hide_the_errors_of_mu():
+    table, systematics = survey(20)
+    entry = {"kind": "sn", "table": table, "covariance": systematics + 1e-4 * np.eye(20)}
+    both, D = entry | {"table": table | {"mB_corr": table["mu"] - 19}}, distances()
+    with pytest.raises(ValueError, match="add_errors"):
+        load([both])
+    added = {"add_errors": True}
+    assert compressed(both | added, D) == pytest.approx(compressed(entry | added, D))
+
+
 def published(folder, name):
     """z, z_hel, magnitudes and their covariance, read with NumPy."""
     if name == "pantheon-plus":

@@ -102,9 +102,15 @@ Kind = Literal["sn", "bao", "hz", "early", "spectra"]
 
 
 class DataSet(Struct, frozen=True):
-    """One named entry of a posterior's `data`."""
+    """One named entry of a posterior's `data`.
+
+    `points` counts its measurements after cuts, or is 0 if unknown. For a user's own table, `worst`
+    names up to three rows over 4σ from a smooth curve, as in "my.csv, row 17 (42σ)".
+    """
 
     name: str
     kind: Kind
     terms: list[Term]
     citations: list[str] = []
+    points: int = 0
+    worst: list[str] = []

@@ -20,7 +20,10 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
 
     for parser in (listing, download, rebuild):
         parser.add_argument("names", nargs="*", metavar="NAME", help="a shipped data set")
-    rebuild.add_argument("--out", type=Path, metavar="DIR", help="default: over the shipped files")
+    rebuild.add_argument(
+        "--out", type=Path, default="rebuilt", metavar="DIR", help="default: rebuilt"
+    )
+    rebuild.add_argument("--overwrite", action="store_true", help="replace these sets in DIR")
     rebuild.add_argument("--all", action="store_true", help="also Planck's spectra, which run CAMB")
 
 
@@ -60,19 +63,21 @@ def _rebuild(args: argparse.Namespace) -> None:
 
     from wde_rs.data.building import rebuilt
     from wde_rs.data.entries import Shipped
-    from wde_rs.data.records import SHIPPED, catalogue, record
+    from wde_rs.data.records import catalogue, record
     from wde_rs.files import write
 
     names = args.names or [n for n in catalogue() if args.all or record(n).kind != "spectra"]
     spectra = [name for name in names if record(name).kind == "spectra"]
-    folder = args.out or SHIPPED
-    folder.mkdir(parents=True, exist_ok=True)
+    paths = {name: args.out / f"{name}.json" for name in names}
+    for path in paths.values():
+        if path.exists() and not args.overwrite:
+            raise FileExistsError(f"{path} exists: choose another --out, or pass --overwrite")
+    args.out.mkdir(parents=True, exist_ok=True)
     sets = [rebuilt(Shipped(name=name)) for name in names if name not in spectra]
     if spectra:
         from wde_rs.training.shipped import rebuild
 
         sets += [data for data in rebuild() if data.name in spectra]
     for data in sets:
-        path = folder / f"{data.name}.json"
-        write(path, msgspec.json.encode(data) + b"\n")
-        print(path)
+        write(paths[data.name], msgspec.json.encode(data) + b"\n")
+        print(paths[data.name])

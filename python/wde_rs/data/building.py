@@ -35,16 +35,16 @@ def own(entry: Own) -> DataSet:
         )
     match entry:
         case Sn():
-            return DataSet(name or "sn", "sn", [supernovae.term(entry)], entry.citations)
+            data = supernovae.dataset(entry, name or "sn")
         case Early():
-            return DataSet(name or "early", "early", [gaussians.early(entry)], entry.citations)
+            data = gaussians.early(entry, name or "early")
         case Hz():
-            whole = DataSet(name or "hz", "hz", [gaussians.hz(entry)], entry.citations)
+            data = cut(gaussians.hz(entry, name or "hz"), entry)
         case Bao():
-            whole = DataSet(name or "bao", "bao", [gaussians.bao(entry)], entry.citations)
+            data = cut(gaussians.bao(entry, name or "bao"), entry)
         case BaoGrid():
-            whole = DataSet(name or "bao", "bao", [grids.term(entry)], entry.citations)
-    return cut(whole, entry)
+            data = cut(DataSet(name or "bao", "bao", [grids.term(entry)]), entry)
+    return replace(data, citations=entry.citations)
 
 
 def rebuilt(wanted: Shipped) -> DataSet:
@@ -52,19 +52,21 @@ def rebuilt(wanted: Shipped) -> DataSet:
     known = record(wanted.name)
     for path in known.files:
         publisher_file(path)
-    terms: list[Term] = []
+    parts = []
     for part in known.parts:
         entry = parse({"kind": known.kind} | map_paths(part, publisher_file))
         assert isinstance(entry, Own)
         if isinstance(entry, Sn):
             entry = replace(
                 entry,
-                z_min=max(entry.z_min, wanted.z_min),
+                z_min=max(entry.z_min or 0, wanted.z_min or 0),
                 z_max=min(entry.z_max, wanted.z_max),
                 low_z_offset=wanted.low_z_offset,
             )
-        terms += own(entry).terms
-    return DataSet(wanted.name, known.kind, terms, list(known.citations))
+        parts.append(own(entry))
+    terms = [term for data in parts for term in data.terms]
+    points = sum(data.points for data in parts)
+    return DataSet(wanted.name, known.kind, terms, list(known.citations), points)
 
 
 def cut(data: DataSet, limits: Shipped | Hz | Bao | BaoGrid) -> DataSet:
@@ -72,9 +74,11 @@ def cut(data: DataSet, limits: Shipped | Hz | Bao | BaoGrid) -> DataSet:
     if data.kind not in ("bao", "hz"):
         raise ValueError(f"{data.name} has no redshifts to cut")
     terms: list[Term] = []
+    points = 0
     for term in data.terms:
         assert isinstance(term, Gaussian | Table)
         kept = [i for i, observable in enumerate(term.observables) if limits.keeps(observable.z)]
+        points += len(kept)
         if kept and isinstance(term, Gaussian):
             covariance = np.array(term.covariance)[np.ix_(kept, kept)].tolist()
             observables = [term.observables[i] for i in kept]
@@ -82,5 +86,5 @@ def cut(data: DataSet, limits: Shipped | Hz | Bao | BaoGrid) -> DataSet:
         elif kept:
             terms.append(term)
     if not terms:
-        raise ValueError(f"{data.name} has nothing in {limits.z_min:g} ≤ z ≤ {limits.z_max:g}")
-    return replace(data, terms=terms)
+        raise ValueError(f"{data.name} has nothing in {limits.span}")
+    return replace(data, terms=terms, points=points)

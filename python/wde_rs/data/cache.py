@@ -10,11 +10,14 @@ import numpy as np
 
 from wde_rs import _core
 from wde_rs.data.entries import Source, is_path
-from wde_rs.files import atomic, cache_folder
+from wde_rs.data.outliers import Outliers
+from wde_rs.files import cache_folder, write
 from wde_rs.likelihoods import Supernovae
 
+Compressed = tuple[Supernovae, Outliers]
 
-def cached(options: str, sources: Iterable[Source], build: Callable[[], Supernovae]) -> Supernovae:
+
+def cached(options: str, sources: Iterable[Source], build: Callable[[], Compressed]) -> Compressed:
     """`build()`, or its result for the same `options`, the same content of `sources` and code."""
     key = hashlib.sha256(options.encode())
     code: list[Source] = [*sorted(Path(__file__).parent.glob("*.py")), _core.__file__]
@@ -32,8 +35,10 @@ def cached(options: str, sources: Iterable[Source], build: Callable[[], Supernov
     name = f"{key.hexdigest()}.json"
     with suppress(OSError, msgspec.DecodeError):
         saved = (cache_folder("compressions") / name).read_bytes()
-        return msgspec.json.decode(saved, type=Supernovae)
-    term = build()
-    with suppress(OSError), atomic(cache_folder("compressions") / name) as scratch:
-        scratch.write_bytes(msgspec.json.encode(term))
-    return term
+        return msgspec.json.decode(saved, type=Compressed)
+    result = build()
+    with suppress(OSError):
+        folder = cache_folder("compressions")
+        folder.mkdir(parents=True, exist_ok=True)
+        write(folder / name, msgspec.json.encode(result))
+    return result

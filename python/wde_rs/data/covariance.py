@@ -1,7 +1,5 @@
 """The covariance of a table's rows: from its error column, a matrix, or both."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_solve
@@ -17,6 +15,10 @@ Rows = NDArray[np.intp]
 MAX_DENSE = 30_000
 ASYMMETRY = 1e-3
 """The most that C_ij and C_ji may differ, over sqrt(C_ii C_jj): room for rounding in text."""
+ROUNDING = 0.02
+"""The most that a variance and a squared error may differ, relatively, and still be equal."""
+TOUCHING = 1e-4
+"""So close that one row is no coincidence."""
 
 _TILE = 256
 
@@ -82,20 +84,27 @@ def statistical(entry: Measured, columns: Columns) -> Array:
 
 
 def undeclared(entry: Measured, columns: Columns) -> Array | None:
-    """The table's variances, if the entry leaves open whether its covariance holds them."""
-    if entry.covariance is None or entry.add_errors is not None or "error" not in columns:
+    """The table's variances, if the entry leaves open whether its matrix holds them."""
+    if entry.add_errors is not None or "error" not in columns:
         return None
     return columns["error"] ** 2 if columns["error"].any() else None
 
 
-def warn_if_undeclared(entry: Measured, columns: Columns) -> None:
-    if undeclared(entry, columns) is not None:
-        warnings.warn(
-            f"{matrix_label(entry.covariance)} is taken to hold the errors in "
-            f"{columns.table.label} already, as its diagonal is no smaller than their squares. "
-            "Set add_errors = false to confirm this, or true if it holds systematics alone",
-            stacklevel=2,
-        )
+def _is_total(diagonal: Array, variances: Array) -> bool:
+    """Whether a matrix plainly holds the `variances`, as systematics alone would not.
+
+    Its diagonal equals them, or has them as a floor that it touches. One that is merely larger may
+    be large systematics. A smaller one may still be the total, beside errors inflated for plots.
+    """
+    gap = np.abs(diagonal - variances)
+    equal = gap <= ROUNDING * variances
+    floor = np.all(equal | (diagonal > variances)) and np.any(gap <= TOUCHING * variances)
+    return bool(equal.all() or floor)
+
+
+def _ratios(diagonal: Array, variances: Array) -> str:
+    ratios = diagonal[variances > 0] / variances[variances > 0]
+    return f"{ratios.min():.3g} to {ratios.max():.3g}"
 
 
 def given_matrix(entry: Measured, columns: Columns) -> Array:
@@ -111,11 +120,13 @@ def given_matrix(entry: Measured, columns: Columns) -> Array:
     if inverse:
         identity = np.eye(size, order="F")
         matrix = cho_solve((cholesky(matrix, label), True), identity, overwrite_b=True).T
-    if (variances := undeclared(entry, columns)) is not None:
-        for i in np.flatnonzero(matrix.diagonal() < 0.98 * variances)[:1].tolist():
-            raise ValueError(
-                f"{label}, row {i + 1}: the variance {matrix[i, i]:g} is below the squared error "
-                f"{variances[i]:g} in {columns.table.where(i)}. Set add_errors = true if the "
-                "matrix holds systematics alone, or false if it is the whole covariance"
-            )
+    variances = undeclared(entry, columns)
+    if variances is not None and not _is_total(matrix.diagonal(), variances):
+        other = "covariance if it is not" if inverse else "precision if it is"
+        raise ValueError(
+            f"{label} may or may not hold the errors in {columns.table.label}: its variances are "
+            f"{_ratios(matrix.diagonal(), variances)} times their squares. Set add_errors = true "
+            "if it holds systematics alone, or false if it is the total; give it as "
+            f"{other} an inverse"
+        )
     return matrix

@@ -25,11 +25,15 @@ class _Cut(Struct, frozen=True, kw_only=True):
     """Keeps z_min ≤ z ≤ z_max."""
 
     name: str = ""
-    z_min: Annotated[float, Meta(ge=0)] = 0.0
+    z_min: Annotated[float, Meta(ge=0)] | None = None
     z_max: Annotated[float, Meta(ge=0)] = math.inf
 
     def keeps(self, z: Any) -> Any:
-        return (self.z_min <= z) & (z <= self.z_max)
+        return ((self.z_min or 0) <= z) & (z <= self.z_max)
+
+    @property
+    def span(self) -> str:
+        return f"{self.z_min or 0:g} ≤ z ≤ {self.z_max:g}"
 
 
 class Shipped(_Cut, frozen=True, kw_only=True):

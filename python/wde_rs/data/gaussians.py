@@ -4,11 +4,12 @@ import numpy as np
 
 from wde_rs.arrays import Array
 from wde_rs.data import covariance as cov
+from wde_rs.data import outliers
 from wde_rs.data.entries import Bao, Early, Hz, Measured
 from wde_rs.data.reader import read_matrix, read_table
 from wde_rs.data.table import Columns, Roles, plain, vocabulary
 from wde_rs.errors import unknown
-from wde_rs.likelihoods import Gaussian, Observable
+from wde_rs.likelihoods import DataSet, Gaussian, Observable
 
 MAX_ROWS = 2_000
 
@@ -52,7 +53,7 @@ def bao_quantity(name: str, where: str) -> str:
     raise ValueError(f"{where}: unknown BAO quantity {name!r}: use {', '.join(BAO_QUANTITIES)}")
 
 
-def bao(entry: Bao) -> Gaussian:
+def bao(entry: Bao, name: str) -> DataSet:
     """Ratios to r_d, with r_d,fid and the 1 + z of D_A absorbed in the mean and covariance."""
     columns = _columns(entry, _BAO)
     table = columns.table
@@ -61,7 +62,7 @@ def bao(entry: Bao) -> Gaussian:
         columns = Columns(table, _BAO, {role: i + 1 for i, role in enumerate(order)})
     z, value = columns.redshifts(), columns.positive("value")
     labels = table.cells[columns.index("quantity")]
-    names = np.array([bao_quantity(str(name), table.where(i)) for i, name in enumerate(labels)])
+    names = np.array([bao_quantity(str(cell), table.where(i)) for i, cell in enumerate(labels)])
 
     scale = np.where(np.isin(names, ["rd/DV", "H*rd"]), entry.rd_fid, 1 / entry.rd_fid)
     scale *= np.where(names == "DA/rd", 1 + z, 1)
@@ -75,10 +76,11 @@ def bao(entry: Bao) -> Gaussian:
     )
     observables = [Observable(*pair) for pair in zip(names.tolist(), z.tolist(), strict=True)]
     covariance = _covariance(entry, columns) * np.outer(scale, scale)
-    return _gaussian(observables, mean, covariance, cov.matrix_label(cov.matrix_source(entry)))
+    term = _gaussian(observables, mean, covariance, cov.matrix_label(cov.matrix_source(entry)))
+    return DataSet(name, "bao", [term], points=len(z), worst=_worst(term, entry, columns))
 
 
-def hz(entry: Hz) -> Gaussian:
+def hz(entry: Hz, name: str) -> DataSet:
     """H(z), in the table's order."""
     columns = _columns(entry, _HZ)
     if not columns.table.header and not entry.columns and len(columns.table.cells) == 3:
@@ -90,19 +92,27 @@ def hz(entry: Hz) -> Gaussian:
     if entry.systematics is not None:
         covariance += _systematics(entry, columns)
     observables = [Observable("H", redshift) for redshift in z.tolist()]
-    return _gaussian(observables, H, covariance, cov.matrix_label(cov.matrix_source(entry)))
+    term = _gaussian(observables, H, covariance, cov.matrix_label(cov.matrix_source(entry)))
+    return DataSet(name, "hz", [term], points=len(z), worst=_worst(term, entry, columns))
 
 
-def early(entry: Early) -> Gaussian:
-    for name in entry.quantities:
-        if name not in _EARLY_QUANTITIES:
-            raise unknown("early-universe quantity", name, _EARLY_QUANTITIES)
+def early(entry: Early, name: str) -> DataSet:
+    for quantity in entry.quantities:
+        if quantity not in _EARLY_QUANTITIES:
+            raise unknown("early-universe quantity", quantity, _EARLY_QUANTITIES)
     if len(entry.mean) != len(entry.quantities):
         raise ValueError(f"early data: need one mean for each of {', '.join(entry.quantities)}")
     label = cov.matrix_label(entry.covariance)
     covariance = cov.symmetric(read_matrix(entry.covariance, len(entry.mean), label), label)
-    observables = [Observable(name) for name in entry.quantities]
-    return _gaussian(observables, np.array(entry.mean), covariance, label)
+    observables = [Observable(quantity) for quantity in entry.quantities]
+    term = _gaussian(observables, np.array(entry.mean), covariance, label)
+    return DataSet(name, "early", [term], points=len(observables))
+
+
+def _worst(term: Gaussian, entry: Measured, columns: Columns) -> list[str]:
+    kept = np.flatnonzero(entry.keeps(columns["z"]))
+    far = outliers.of_distances(term, kept) if len(kept) > 2 else []
+    return outliers.phrases(far, columns.table, kept)
 
 
 def _systematics(entry: Hz, columns: Columns) -> Array:
@@ -141,7 +151,6 @@ def _covariance(entry: Measured, columns: Columns) -> Array:
     covariance = np.diag(cov.statistical(entry, columns))
     if cov.matrix_source(entry) is not None:
         covariance += cov.given_matrix(entry, columns)
-        cov.warn_if_undeclared(entry, columns)
     return covariance
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from wde_rs.data.degeneracy import degenerate
 from wde_rs.data.entries import Compiled, Shipped, is_path, parse
 from wde_rs.data.records import SHIPPED, overlap, record
 from wde_rs.likelihoods import DataSet
@@ -18,11 +19,14 @@ Entry = str | Mapping[str, Any] | DataSet
 def load(entries: Sequence[Entry]) -> list[DataSet]:
     """The data sets of `entries`: shipped names, cuts of them, own data or ready `DataSet`s.
 
-    Sets that would count a measurement twice are refused.
+    Sets that would count a measurement twice are refused, and so are degenerate Gaussians.
     """
     if isinstance(entries, str) or not isinstance(entries, Sequence) or not entries:
         raise ValueError('data must list at least one set, as in ["pantheon-plus", "desi-dr2"]')
     sets = [_load(entry) for entry in entries]
+    for dataset in sets:
+        if reason := degenerate(dataset):
+            raise ValueError(f"{dataset.name}: {reason}")
     for first, second in combinations(sets, 2):
         if first.name == second.name:
             raise ValueError(
@@ -45,7 +49,7 @@ def _load(entry: Entry) -> DataSet:
         if not is_path(parsed.file):
             raise ValueError("compiled data: file must be a path")
         return _compiled(Path(parsed.file))
-    if parsed == Shipped(name=parsed.name):
+    if parsed in (Shipped(name=parsed.name), Shipped(name=parsed.name, z_min=0)):
         return _shipped(parsed.name)
 
     from wde_rs.data import building

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from wde_rs.data.records import catalogue
 from wde_rs.errors import unknown
-from wde_rs.files import cache_folder
+from wde_rs.files import atomic, cache_folder
 
 
 def publisher_file(relative_path: str) -> Path:
     """The catalogue's file of this path, checksummed: from `WDE_DATA_DIR`, else from the cache.
 
-    A copy may be gzipped. One that is in neither place is downloaded to the cache.
+    A copy may be gzipped, or have CRLF line ends. One in neither place is downloaded to the cache.
     """
     files = {path: file for record in catalogue().values() for path, file in record.files.items()}
     if relative_path not in files:
@@ -36,7 +36,10 @@ def publisher_file(relative_path: str) -> Path:
     import pooch
 
     try:
-        pooch.retrieve(file.url, file.sha256, fname=path.name, path=path.parent)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic(path) as scratch:
+            pooch.HTTPDownloader()(file.url, scratch, None)
+            _check(scratch, scratch.read_bytes(), file.sha256)
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
         raise OSError(f"could not download {path.name} ({cause}). {remedy}") from error
@@ -47,11 +50,15 @@ def _checked_copy(path: Path, sha256: str) -> Path | None:
     for copy, opener in ((path, open), (path.with_name(f"{path.name}.gz"), gzip.open)):
         if copy.is_file():
             with opener(copy, "rb") as content:
-                found = hashlib.sha256(content.read()).hexdigest()
-            if found != sha256:
-                raise ValueError(
-                    f"{copy} is not the publisher's file: its sha256 is {found}, not {sha256}. "
-                    "Replace or remove it"
-                )
+                _check(copy, content.read(), sha256)
             return copy
     return None
+
+
+def _check(path: Path, content: bytes, sha256: str) -> None:
+    found = hashlib.sha256(content).hexdigest()
+    if found != sha256 and hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest() != sha256:
+        raise ValueError(
+            f"{path} is not the publisher's file: its sha256 is {found}, not {sha256}. "
+            "Replace or remove it"
+        )

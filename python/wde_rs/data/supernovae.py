@@ -5,19 +5,22 @@ from msgspec.structs import replace
 
 from wde_rs.arrays import Array
 from wde_rs.data import covariance as cov
-from wde_rs.data import light_curves
-from wde_rs.data.cache import cached
+from wde_rs.data import light_curves, outliers
+from wde_rs.data.cache import Compressed, cached
 from wde_rs.data.compression import compress
 from wde_rs.data.entries import Sn
 from wde_rs.data.reader import read_table
 from wde_rs.data.table import Columns, Roles, plain, vocabulary
-from wde_rs.likelihoods import MAGNITUDES, Supernovae
+from wde_rs.likelihoods import MAGNITUDES, DataSet
 
 MAX_NUISANCE = 30
+HUBBLE_FLOW = 0.01
+"""Below this redshift, peculiar velocities rival the expansion."""
 
+_MU_ERRORS = ("muerr_final", "mu_err", "mu_error", "dmu", "sigma_mu", "err_mu")
 _ERRORS_OF = {
-    "m_b_corr": ("m_b_corr_err",),
-    "mu": ("muerr_final", "mu_err", "mu_error", "dmu", "sigma_mu", "err_mu"),
+    "m_b_corr": ("m_b_corr_err", *_MU_ERRORS),  # It is μ but for an offset.
+    "mu": _MU_ERRORS,
     "mb": ("dmb", "mb_err", "sigma_mb"),
     "mag": ("dmag", "mag_err", "sigma_mag"),
 }
@@ -31,17 +34,20 @@ _ROLES: Roles = {
 }
 
 
-def term(entry: Sn) -> Supernovae:
+def dataset(entry: Sn, name: str) -> DataSet:
     """The survey's χ², with its offset and other linear terms marginalised."""
     columns = _columns(entry)
     z = columns.redshifts()
     z_hel = columns.redshifts("z_hel") if "z_hel" in columns else z
     kept = np.flatnonzero(entry.keeps(z))
-    if len(np.unique(z[kept])) < 2:
+    if entry.z_min is None and (nearby := np.count_nonzero(z < HUBBLE_FLOW)):
         raise ValueError(
-            f"{columns.table.label} has fewer than two redshifts in "
-            f"{entry.z_min:g} ≤ z ≤ {entry.z_max:g}"
+            f"{columns.table.label} has {nearby:,} row(s) below z = {HUBBLE_FLOW}, where peculiar "
+            f"velocities bias distances and can mimic evolving dark energy. Set z_min = "
+            f"{HUBBLE_FLOW} to drop them, as Pantheon+ does, or z_min = 0 to keep them"
         )
+    if len(np.unique(z[kept])) < 2:
+        raise ValueError(f"{columns.table.label} has fewer than two redshifts in {entry.span}")
     y = (columns["mu"] - 5 * np.log10((1 + z_hel) * z))[kept]
     variances = cov.statistical(entry, columns)[kept]
     curves = light_curves.read(entry, columns, kept)
@@ -53,7 +59,7 @@ def term(entry: Sn) -> Supernovae:
     source = cov.matrix_source(entry)
     label = cov.matrix_label(source, f"the covariance of {columns.table.label}")
 
-    def build() -> Supernovae:
+    def build() -> Compressed:
         covariance = variances
         if source is not None:
             covariance = cov.given_matrix(entry, columns)
@@ -63,19 +69,23 @@ def term(entry: Sn) -> Supernovae:
         if curves is None:
             dense = source is not None
             factor = cov.cholesky(covariance, label, kept) if dense else np.sqrt(covariance)
-            return compress(z, y, templates, factor)
-        return compress(z, *curves.standardised(z, y, templates, covariance, label))
+            survey = z, y, templates, factor
+        else:
+            survey = z, *curves.standardised(z, y, templates, covariance, label)
+        return compress(*survey), outliers.of_supernovae(*survey)
 
     if source is None or len(columns.table) > cov.MAX_DENSE:
-        return build()
-    options = replace(entry, table=None, covariance=None, precision=None, blocks={}, name="")
-    checked = cov.undeclared(entry, columns)
-    inputs = [kept, z, y, templates, variances, source, *entry.blocks.values()]
-    inputs += [] if checked is None else [checked]
-    inputs += [] if curves is None else [curves.shapes, curves.variances]
-    result = cached(repr((options, entry.precision is None, list(entry.blocks))), inputs, build)
-    cov.warn_if_undeclared(entry, columns)
-    return result
+        term, far = build()
+    else:
+        options = replace(entry, table=None, covariance=None, precision=None, blocks={}, name="")
+        checked = cov.undeclared(entry, columns)
+        inputs = [kept, z, y, templates, variances, source, *entry.blocks.values()]
+        inputs += [] if checked is None else [checked]
+        inputs += [] if curves is None else [curves.shapes, curves.variances]
+        key = repr((options, entry.precision is None, list(entry.blocks)))
+        term, far = cached(key, inputs, build)
+    worst = outliers.phrases(far, columns.table, kept)
+    return DataSet(name, "sn", [term], points=len(kept), worst=worst)
 
 
 def _columns(entry: Sn) -> Columns:
@@ -84,7 +94,7 @@ def _columns(entry: Sn) -> Columns:
     columns = Columns(table, _ROLES, entry.columns)
     magnitude = plain(table.header[columns.index("mu")]) if table.header else ""
     paired = {plain(name): errors for name, errors in _ERRORS_OF.items()}
-    errors = (*paired.get(magnitude, _ERRORS_OF["mu"]), *_ROLES["error"])
+    errors = (*paired.get(magnitude, _MU_ERRORS), *_ROLES["error"])
     return Columns(table, {**_ROLES, "error": errors}, entry.columns)
 
 

@@ -14,6 +14,8 @@ from wde_rs.errors import unknown
 NUMBER = r'^"?[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"?$'
 MAX_REDSHIFT = 30
 
+_SUMMARY = r"(?i)^\W*((grand |sub-?)?totals?\b.*|(weighted )?(sum|mean|average|avg|median)\W*)$"
+
 Roles = Mapping[str, Sequence[str]]
 """For each part that a column can play, its usual names, the preferred first."""
 
@@ -48,6 +50,17 @@ class Table:
     header: list[str]
     cells: list[pl.Series]
     rows: NDArray[np.integer]
+
+    def __post_init__(self) -> None:
+        for cells in (cells for cells in self.cells if cells.dtype == pl.String):
+            summaries = cells.str.contains(_SUMMARY).arg_true()
+            # A word that most rows share describes the measurements.
+            if 0 < len(summaries) <= len(self) / 2:
+                i = summaries[0]
+                raise ValueError(
+                    f"{self.where(i)}: {cells[i]!r} labels a summary of other rows, not a "
+                    "measurement. Remove the row, or else change its label"
+                )
 
     def __len__(self) -> int:
         return len(self.rows)
