@@ -18,6 +18,7 @@ __version__ = VERSION
 if TYPE_CHECKING:
     from wde_rs.comparison import compare as compare
     from wde_rs.errors import CambWarning as CambWarning
+    from wde_rs.errors import ExtrapolationError as ExtrapolationError
     from wde_rs.errors import ExtrapolationWarning as ExtrapolationWarning
     from wde_rs.errors import NotConvergedError as NotConvergedError
     from wde_rs.likelihoods import Observable as Observable
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that the command starts at once.
 _HOMES = {
     "comparison": ["compare"],
-    "errors": ["CambWarning", "ExtrapolationWarning", "NotConvergedError"],
+    "errors": ["CambWarning", "ExtrapolationError", "ExtrapolationWarning", "NotConvergedError"],
     "likelihoods": ["Observable"],
     "models": ["LCDM", "W0WA", "WCDM", "Bins"],
     "posterior": ["Posterior", "load"],

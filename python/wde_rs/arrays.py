@@ -1,5 +1,8 @@
 """The array type that the package passes around."""
 
+import re
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -14,9 +17,28 @@ def floats(values: ArrayLike, what: str) -> Array:
     return array.astype(np.float64, copy=not array.flags.aligned)
 
 
+def _ordered(values: Any, names: list[str]) -> Any:
+    """Labelled `values` in the order of `names`; any others as they are."""
+    labels = values.keys() if hasattr(values, "keys") else getattr(values, "columns", None)
+    labels = getattr(getattr(values, "dtype", None), "names", None) if labels is None else labels
+    if labels is None or all(re.fullmatch(r"(column_)?\d+", str(label)) for label in labels):
+        return values
+    if missing := [name for name in names if name not in labels]:
+        raise ValueError(f"the parameters have no column {', '.join(missing)}")
+    return np.array([np.asarray(values[name]) for name in names]).T
+
+
 def rows(values: ArrayLike, names: list[str]) -> Array:
-    """One point, or one in each row, with a number for each of `names`."""
-    array = floats(values, "parameters")
+    """One point, or one in each row, with a number for each of `names`.
+
+    A frame, a series, a mapping or a structured array is read by its labels.
+    """
+    array = floats(
+        values
+        if type(values) is np.ndarray and not values.dtype.names
+        else _ordered(values, names),
+        "parameters",
+    )
     if array.ndim not in (1, 2) or array.shape[-1] != len(names):
         raise ValueError(
             f"parameters must have shape ({len(names)},) or (n, {len(names)}), "

@@ -12,7 +12,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from wde_rs import data
-from wde_rs.analysis.significance import against_lcdm
+from wde_rs.analysis.significance import against_lcdm, contains_lcdm
 from wde_rs.files import output_folder, write
 from wde_rs.likelihoods import DataSet, Observable
 from wde_rs.models import Bins
@@ -87,19 +87,15 @@ def _row(name: str, run: Run) -> dict[str, Any]:
         ("omegam", *(f"w({z:g})" for z in REDSHIFTS)), np.hstack([omegam, w]).T, strict=True
     ):
         row |= {key: values.mean(), f"{key}_std": values.std()}
-    try:
-        return row | {"delta_chi2": against_lcdm(posterior)[-1]}
-    except ValueError:  # the model is ΛCDM, or does not contain it
-        return row | {"delta_chi2": None}
+    return row | {"delta_chi2": against_lcdm(posterior)[-1] if contains_lcdm(posterior) else None}
 
 
 def _with_prior(base: Posterior, name: str) -> Posterior:
-    if name == "none":
-        return base.replace(prior=None)
     theory, _, shape = name.partition(":")
-    prior, parameters = CorrelationPrior(theory, shape or "exp"), base.settings.parameters
-    if prior.theory == "quintessence":  # which brings its own range for w
-        parameters = {k: v for k, v in parameters.items() if k not in ("w", *base.model.names)}
+    prior = None if name == "none" else CorrelationPrior(theory, shape or "exp")
+    dark, parameters = ("w", *base.model.names), base.resolved.parameters
+    if theory == "quintessence":  # which brings its own range for w
+        parameters = {k: v for k, v in parameters.items() if k not in dark}
     return base.replace(prior=prior, parameters=parameters)
 
 

@@ -23,6 +23,7 @@ from wde_rs.models import Model
 from wde_rs.settings import CorrelationPrior, Sampler, Settings, checked, plain, read
 
 FORMAT = 1
+EARLY_SHARE = 0.01  # dark energy's share at recombination, above which it is not negligible
 
 
 class Density:
@@ -167,6 +168,21 @@ class Density:
         reach = (t.z if isinstance(t, Supernovae) else [o.z for o in t.observables] for t in terms)
         return max(map(max, reach), default=0.0)
 
+    @property
+    def measures_hubble(self) -> bool:
+        """Whether H0 is a parameter. Otherwise only ratios to it mean anything."""
+        return "H0" in (*self.names, *self.fixed)
+
+    @property
+    def assume_no_early_dark_energy(self) -> list[str]:
+        """The sets that compress the CMB as if there were none at recombination."""
+        early = [s for s in self.data if s.kind == "early"]
+        return [s.name for s in early if s.quantities() - {"ombh2"}]
+
+    def early_share(self, points: Array) -> float:
+        """The share of `points` at which dark energy is not negligible at recombination."""
+        return float(np.mean(self.observe([Observable("sharestar")], points) > EARLY_SHARE))
+
     def __call__(self, theta: ArrayLike) -> Any:
         """ln P: (d,) → float, or (n, d) → (n,). It is −inf wherever a point is not allowed."""
         points = rows(theta, self.names)
@@ -254,16 +270,17 @@ class Density:
 
     def _named(self, values: dict[str, float]) -> tuple[Self, Array]:
         """The point with these values, and the posterior whose fixed parameters agree with them."""
-        if "w" in values:
+        if "w" in values and self.model.names:
             bins = [name for name in self.model.names if name != "wa"]
             values = dict.fromkeys(bins, values["w"]) | {
                 k: v for k, v in values.items() if k != "w"
             }
-        fixed = {"omk": 0.0} | self.fixed
+        fixed = {"omk": 0.0, "H0": 70.0} | self.fixed
         for name in values.keys() - {*self.names, *fixed}:
             raise parameters.misplaced(name, [*self.names, *self.fixed])
         if missing := [name for name in self.names if name not in values]:
             raise ValueError(f"no value is given for {', '.join(missing)}")
+        parameters.require_fitted(values)
         moved = {k: v for k, v in values.items() if k not in self.names and v != fixed[k]}
         density = self.replace(parameters=self.settings.parameters | moved) if moved else self
         return density, floats([values[name] for name in self.names], "parameters")

@@ -1,5 +1,6 @@
 """Best fits and profiles, all from the core's one global search."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from wde_rs import _core
 from wde_rs.arrays import Array, floats
-from wde_rs.density import Density
+from wde_rs.density import EARLY_SHARE, Density
 from wde_rs.errors import ExtrapolationError, unknown
+
+MAX_EARLY_GAIN = 0.25  # in χ²
 
 
 @dataclass(frozen=True)
@@ -43,15 +46,40 @@ def best_point(density: Density) -> Array:
     return search(density).point
 
 
-def trusted(fit: _core.Fit, what: str = "the best fit") -> _core.Fit:
-    """`fit`, unless it lies beyond the emulator."""
+def trusted(
+    density: Density, fit: _core.Fit, what: str = "the best fit", held: Sequence[int] = ()
+) -> _core.Fit:
+    """`fit`, unless it lies beyond the emulator or owes its χ² to what the data assume away."""
     if fit.extrapolated:
         raise ExtrapolationError(what)
+    if density.assume_no_early_dark_energy and _early_gain(density, fit, held) > MAX_EARLY_GAIN:
+        raise ValueError(early_dark_energy(density, f"at {what}"))
     return fit
 
 
+def _early_gain(density: Density, fit: _core.Fit, held: Sequence[int]) -> float:
+    """How much χ² rises when the last of dark energy's parameters falls until it is negligible."""
+    dark = [i for i, name in enumerate(density.names) if name in density.model.names]
+    last, lowered, start = [i for i in dark if i not in held][-1:], fit, fit.point
+    while np.isfinite(fit.chi2) and density.early_share(lowered.point):
+        start[last] -= 0.05
+        if not last or start[last] < density.bounds[0, last]:
+            return np.inf
+        lowered = density.core.best_fit(start, [*held, *last])
+    return lowered.chi2 - fit.chi2 if lowered is not fit else 0.0
+
+
+def early_dark_energy(density: Density, where: str) -> str:
+    """What is wrong when dark energy matters at recombination, and the ways on."""
+    return (
+        f"{' and '.join(density.assume_no_early_dark_energy)} assumes negligible dark energy at "
+        f"recombination, but it is over {EARLY_SHARE:.0%} there {where}: use planck2018, add BAO, "
+        "or keep w under −0.3 at early times"
+    )
+
+
 def best_fit(density: Density) -> BestFit:
-    fit = trusted(search(density))
+    fit = trusted(density, search(density))
     params = dict(zip(density.names, fit.point.tolist(), strict=True))
     return BestFit(params, density.chi2(**params), fit.converged)
 
@@ -63,10 +91,11 @@ def profile(density: Density, name: str, values: ArrayLike) -> Array:
     """
     if name not in density.names:
         raise unknown("sampled parameter", name, density.names)
-    at, held, best = floats(values, "values"), density.names.index(name), trusted(search(density))
+    at, held = floats(values, "values"), density.names.index(name)
+    best = trusted(density, search(density))
     start, chi2 = guess(density), np.empty(at.shape)
     for index, value in np.ndenumerate(at):
         start[held] = value
         fit = density.emulated.core.best_fit(start, [held])
-        chi2[index] = trusted(fit, f"the fit at {name} = {value:g}").chi2
+        chi2[index] = trusted(density, fit, f"the fit at {name} = {value:g}", [held]).chi2
     return chi2 - min(best.chi2, chi2.min(initial=np.inf))

@@ -114,3 +114,8 @@ class DataSet(Struct, frozen=True):
     citations: list[str] = []
     points: int = 0
     worst: list[str] = []
+
+    def quantities(self) -> set[str]:
+        """What its Gaussians and tables measure."""
+        terms = [term for term in self.terms if isinstance(term, Gaussian | Table)]
+        return {observable.quantity for term in terms for observable in term.observables}

@@ -83,7 +83,7 @@ def label(name: str) -> str:
 def resolve(settings: Settings, data: list[DataSet]) -> tuple[list[Parameter], dict[str, float]]:
     """The sampled and the fixed parameters: what the data can constrain, and what is named."""
     given, dark = settings.parameters, settings.model.names
-    names = _names({dataset.kind for dataset in data}, given)
+    names = _names(data, given)
     for name in given:
         if name not in (*names, *dark) and not (name == "w" and dark):
             raise misplaced(name, [*names, *dark])
@@ -109,15 +109,27 @@ def resolve(settings: Settings, data: list[DataSet]) -> tuple[list[Parameter], d
     return sampled, fixed
 
 
-def _names(kinds: set[str], given: dict[str, Any]) -> list[str]:
+def _names(data: list[DataSet], given: dict[str, Any]) -> list[str]:
+    kinds = {dataset.kind for dataset in data}
+    measured = {quantity for dataset in data for quantity in dataset.quantities()}
     if kinds & {"early", "spectra"} or given.keys() & {"ombh2", "omch2"}:
         names = ["H0", "ombh2", "omch2"]
     else:
         names = ["omegam"]
-        names += ["hrd"] if "bao" in kinds else []
-        names += ["H0"] if "hz" in kinds or "H0" in given else []
+        names += ["hrd"] if any("rd" in quantity for quantity in measured) else []
+        names += ["H0"] if measured & {"H", "DM", "H0", "rdrag"} or "H0" in given else []
     names += ["omk"] if "omk" in given else []
     return names + (_SPECTRA if "spectra" in kinds else [])
+
+
+def require_fitted(values: dict[str, float]) -> None:
+    """Refuse densities beyond the core's fit to recombination."""
+    for name in values.keys() & {"ombh2", "omch2"}:
+        least, most = _DEFAULTS[name].allowed
+        if not least <= values[name] <= most:
+            raise ValueError(
+                f"{name} must stay between {least:g} and {most:g}, where recombination is fitted"
+            )
 
 
 def misplaced(name: str, names: list[str]) -> ValueError:
@@ -146,8 +158,10 @@ def _parameter(name: str, setting: Any, default: tuple[float, float]) -> Paramet
         raise ValueError(f"{name} must be {forms}, not {setting!r}") from None
     normal = None
     if isinstance(value, _Normal):
+        # A mean beyond the default range is likely a slip; beyond a stated one, it is meant.
+        low, high = (-1e100, 1e100) if value.range else default
         normal, value = (value.mean, value.sigma), value.range or default
-        if not (value[0] <= normal[0] <= value[1] and 0 < normal[1] < math.inf):
+        if not (low <= normal[0] <= high and 0 < normal[1] < math.inf):
             raise ValueError(
                 f"{name} needs a positive sigma, and a mean within {list(value)} (or set its range)"
             )

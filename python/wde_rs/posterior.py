@@ -10,6 +10,7 @@ from wde_rs import fitting, presets
 from wde_rs.arrays import Array
 from wde_rs.density import Density
 from wde_rs.likelihoods import Term
+from wde_rs.parameters import Parameter
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,7 +43,10 @@ class Posterior(Density):
         return pl.DataFrame({name: values, "delta_chi2": delta_chi2}, strict=False)
 
     def mock(self, seed: int = 0, **truth: float) -> Self:
-        """The posterior of data drawn around the parameters `truth`, with the real errors."""
+        """The posterior of data drawn around the parameters `truth`, with the real errors.
+
+        A Gaussian prior on any parameter but dark energy's is a measurement, and is drawn too.
+        """
         if self.exact:
             raise ValueError('mock spectra come from the emulator: use cmb = "emulator"')
         density, point = self._named(truth)
@@ -51,7 +55,11 @@ class Posterior(Density):
             msgspec.structs.replace(real, terms=mock.terms)
             for real, mock in zip(self.data, drawn, strict=True)
         ]
-        mock = self.replace(data=data)
+        priors = msgspec.json.decode(
+            density.core.mock_parameters(point, seed), type=list[Parameter]
+        )
+        redrawn = {prior.name: prior.setting() for prior in priors if prior.normal}
+        mock = self.replace(data=data, parameters=self.settings.parameters | redrawn)
         return mock.replace(data=mock.with_emulator(mock=True).data) if self.spectra else mock
 
     def significance(self, mocks: int = 10_000, seed: int = 0) -> "Significance":

@@ -72,7 +72,7 @@ def ln_evidence(density: Density, samples: Array) -> tuple[float, float]:
         ln_volume, volume_error = _ln_integral(prior, priors.draws(prior))
         ln_z, error = ln_z - ln_volume, float(np.hypot(error, volume_error))
         separate = [parameter for parameter in separate if parameter.name not in prior.names]
-    elif prior is not None and "wa" in density.model.names:
+    elif prior is not None and priors.independent(prior, 4000)[1] < 1:
         ln_z -= float(np.log(priors.independent(prior, 400_000)[1]))
     # P holds each parameter's own prior at a peak of 1; its peak density normalises it.
     return ln_z + sum(float(priors.marginal(p).logpdf(p.start)) for p in separate), error

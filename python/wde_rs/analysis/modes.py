@@ -5,10 +5,12 @@ import numpy as np
 from scipy import linalg
 
 from wde_rs.arrays import Array
-from wde_rs.models import Model
+from wde_rs.models import Bins, Model
 
 # A mode, or a redshift, is the data's when they at least halve the prior's variance there.
 INFORMED = 0.5
+FEATURE = 0.1  # the σ in a of the feature in w that the bins must be able to show
+SUPPORT = 0.975  # the probability that w is on opposite sides of −1 at two redshifts
 
 
 class Modes(msgspec.Struct, frozen=True):
@@ -17,8 +19,9 @@ class Modes(msgspec.Struct, frozen=True):
     `variance` is each mode's posterior variance over its prior's, and `shapes` its curve at `z`
     for one prior σ. `effective` is Σ (1 − variance), and `constrained` counts the modes whose
     variance the data at least halve. `prior_dominates` lists the spans of z where they do not
-    halve that of w(z). `crossing` is the probability that w passes −1 within `z`, beside the
-    prior's, and `crossing_z` the 16%, 50% and 84% quantiles of the lowest redshift where it does.
+    halve that of w(z), or where the bins would show under half of a real feature. `crossing` is
+    the probability that w passes −1 within `z`, beside the prior's. `crossing_z` holds the 16%,
+    50% and 84% quantiles of where it does, and is empty unless the data support a crossing.
     """
 
     z: list[float]
@@ -32,29 +35,77 @@ class Modes(msgspec.Struct, frozen=True):
     crossing_z: list[float]
 
     def __str__(self) -> str:
-        spans = ", ".join(f"{low:.2f}–{high:.2f}" for low, high in self.prior_dominates)
-        where = (
-            "; first at z = {1:.2f} (68%: {0:.2f}–{2:.2f})".format(*self.crossing_z)
-            if self.crossing_z
-            else ""
-        )
-        return (
+        taught = (
             f"The data constrain {self.constrained} of {len(self.variance)} modes of w "
-            f"({self.effective:.1f} effective). The prior dominates "
-            f"{f'at z = {spans}' if spans else 'at no redshift'}.\n"
-            f"w crosses −1 below z = {self.z[-1]:.2f} with probability {self.crossing:.3f} "
-            f"(the prior's is {self.prior_crossing:.3f}){where}."
+            f"({self.effective:.1f} effective)."
         )
+        if self.prior_dominates:
+            spans = ", ".join(f"{low:.2f}–{high:.2f}" for low, high in self.prior_dominates)
+            taught += f" The prior dominates at z = {spans}."
+        if self.crossing_z:
+            low, median, high = self.crossing_z
+            return (
+                f"{taught}\nw crosses −1 at z = {median:.2f} (68%: {low:.2f}–{high:.2f}): it is on "
+                f"opposite sides before and after with a probability over {SUPPORT:.1%}."
+            )
+        if self.prior_crossing:
+            return f"{taught}\nThe data do not establish a crossing of w = −1."
+        return taught
 
 
-def _crossings(z: Array, w: Array) -> Array:
-    """The lowest redshift at which each curve that crosses −1 does so."""
-    above = w + 1
-    flips = above[:, 1:] * above[:, :-1] < 0
-    crossed = np.flatnonzero(flips.any(axis=1))
-    first = flips[crossed].argmax(axis=1)
-    before, after = above[crossed, first], above[crossed, first + 1]
-    return np.asarray(z[first] + np.diff(z)[first] * before / (before - after))
+def _centres(model: Bins) -> tuple[Array, Array]:
+    """The bins' centres and widths in a."""
+    widths = -np.diff(np.r_[1, model.lower_edges])
+    return model.lower_edges + widths / 2, widths
+
+
+def _response(model: Bins, z: Array, free: Array, resolution: Array) -> Array:
+    """The share of a real feature of w around each `z` that the posterior's mean would show.
+
+    A smooth prior carries what is measured at one redshift to all others, so the band can be
+    narrow where there are no data. Only this tells such redshifts apart.
+    """
+    lcdm = np.array(list(model.lcdm.values()))
+    basis = (model.w(z, lcdm + np.eye(len(lcdm))) + 1)[free]
+    centres = _centres(model)[0]
+    around = np.clip(1 / (1 + z), centres[-1], centres[0])
+    features = np.exp(-0.5 * ((centres[free, None] - around) / FEATURE) ** 2)
+    shown, whole = np.sum(basis * (resolution @ features), axis=0), np.sum(basis * features, axis=0)
+    return np.asarray(np.divide(shown, whole, out=np.ones(len(z)), where=whole > 0.01))
+
+
+def _crossing(model: Model, z: Array, rows: Array, informed: Array) -> list[float]:
+    """Quantiles of where w crosses −1, between the two redshifts that best show that it does."""
+    above = model.w(z, rows) > -1
+    sides = above[:, informed].astype(np.float32)
+    opposite = sides.T @ (1 - sides) / len(rows)
+    if not opposite.size or opposite.max() < SUPPORT:
+        return []
+    first, last = np.sort(np.flatnonzero(informed)[[*divmod(opposite.argmax(), len(opposite))]])
+    a = 1 / (1 + z[first : last + 1])
+    crossers = rows[above[:, first] != above[:, last]]
+    if isinstance(model, Bins):
+        # A join puts every crossing on an edge. Straight lines between the centres do not.
+        centres, widths = _centres(model)
+        a = np.linspace(max(a[0], centres[abs(centres - a[0]).argmin()]), a[-1], 100)
+        a = np.linspace(a[0], min(a[-1], centres[abs(centres - a[-1]).argmin()]), 100)
+        lines = np.array([np.interp(-a, -centres, unit) for unit in np.eye(len(centres))])
+        excess = (crossers + 1) @ lines
+    else:
+        excess = model.w(1 / a - 1, crossers) + 1
+    # Of several crossings, the one where ρ turns furthest counts.
+    excess *= np.sign(np.median(excess[:, 0] - excess[:, -1]))
+    turn = np.cumsum(excess, axis=1).argmax(axis=1).clip(max=len(a) - 2)
+    before, after = (excess[np.arange(len(turn)), turn + k] for k in (0, 1))
+    found = a[turn] + np.diff(a)[turn] * np.clip(before / (before - after + 1e-300), 0, 1)
+    if isinstance(model, Bins):  # nor can bins place it within one of their own widths
+        shifts = np.random.default_rng(0).uniform(-0.5, 0.5, len(found))
+        found = np.clip(found + shifts * np.interp(-found, -centres, widths), 1e-3, 1)
+    return [float(at) for at in np.quantile(1 / found - 1, [0.16, 0.5, 0.84])]
+
+
+def _share_crossing(w: Array) -> float:
+    return float(np.mean((w.max(axis=1) > -1) & (w.min(axis=1) < -1)))
 
 
 def modes(model: Model, z: Array, posterior: Array, prior: Array) -> Modes:
@@ -67,10 +118,14 @@ def modes(model: Model, z: Array, posterior: Array, prior: Array) -> Modes:
     shapes = model.w(z, moved) - model.w(z, prior.mean(axis=0))
     shapes *= np.where(shapes.max(axis=1) < -shapes.min(axis=1), -1, 1)[:, None]
 
-    w, prior_w = model.w(z, posterior[:: 1 + len(posterior) // 20_000]), model.w(z, prior)
+    thinned = posterior[:: 1 + len(posterior) // 10_000]
+    w, prior_w = model.w(z, thinned), model.w(z, prior)
     dominated = w.var(axis=0) > INFORMED * prior_w.var(axis=0)
+    if isinstance(model, Bins):
+        resolution = before @ weights * np.maximum(1 - variance, 0) @ weights.T
+        dominated |= _response(model, z, free, resolution) < INFORMED
     starts, ends = np.flatnonzero(np.diff(np.r_[0, dominated, 0])).reshape(-1, 2).T
-    crossings = _crossings(z, w)
+    measured = w.var(axis=0) <= INFORMED * prior_w.var(axis=0)
     return Modes(
         z.tolist(),
         variance.tolist(),
@@ -78,7 +133,7 @@ def modes(model: Model, z: Array, posterior: Array, prior: Array) -> Modes:
         effective=float(len(variance) - variance.sum()),
         constrained=int(np.sum(variance < INFORMED)),
         prior_dominates=list(zip(z[starts].tolist(), z[ends - 1].tolist(), strict=True)),
-        crossing=len(crossings) / len(w),
-        prior_crossing=len(_crossings(z, prior_w)) / len(prior_w),
-        crossing_z=np.quantile(crossings, [0.16, 0.5, 0.84]).tolist() if len(crossings) else [],
+        crossing=_share_crossing(w),
+        prior_crossing=_share_crossing(prior_w),
+        crossing_z=_crossing(model, z, thinned, measured),
     )

@@ -8,14 +8,15 @@ import numpy as np
 from scipy import stats
 from tqdm import tqdm
 
+from wde_rs.analysis.goodness import require_sound
 from wde_rs.arrays import Array
 from wde_rs.density import Density
-from wde_rs.errors import ExtrapolationError
 from wde_rs.fitting import guess, trusted
 from wde_rs.models import LCDM, Bins
 from wde_rs.workers import spread
 
 MAX_MOCKS = 100_000_000
+MAX_DOUBT = 0.05  # in σ, from the mocks that have no trusted fit
 
 
 class Significance(msgspec.Struct, frozen=True):
@@ -24,7 +25,7 @@ class Significance(msgspec.Struct, frozen=True):
     `sigma` is the two-sided Gaussian equivalent of `p`, and the errors are the mocks' counting
     noise. If no mock does as well, `bound` is set: at 95% confidence p is lower and σ higher.
     `wilks_sigma` is given only where Wilks' theorem holds. `extrapolated` counts the mocks whose
-    best fit lies beyond the CMB emulator's limits.
+    fit left the CMB emulator's limits: they count as doing as well, and are too few to matter.
     """
 
     delta_chi2: float
@@ -48,10 +49,6 @@ class Significance(msgspec.Struct, frozen=True):
         wilks = (
             "" if self.wilks_sigma is None else f" Wilks' theorem gives {self.wilks_sigma:.2f}σ."
         )
-        if self.extrapolated:
-            wilks += (
-                f" {self.extrapolated:,} mocks' best fits lie beyond the CMB emulator's limits."
-            )
         return (
             f"Δχ² = {self.delta_chi2:.2f} against ΛCDM. {self.exceeding:,} of {self.mocks:,} ΛCDM "
             f"mocks do as well: {result}.{wilks}"
@@ -67,6 +64,15 @@ def lcdm_of(density: Density) -> Density:
     return density.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
 
 
+def contains_lcdm(density: Density) -> bool:
+    """Whether the model has a free parameter, and is ΛCDM somewhere within the ranges."""
+    ranges = {p.name: p.range for p in density.parameters}
+    free = ranges.keys() & set(density.model.names)
+    ranges |= {name: (value, value) for name, value in density.fixed.items()}
+    lcdm = density.model.lcdm.items()
+    return bool(free) and all(ranges[name][0] <= value <= ranges[name][1] for name, value in lcdm)
+
+
 def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
     """ΛCDM and its best fit, then the best fit of `density`, and its Δχ²."""
     if not set(density.model.names) & set(density.names):
@@ -74,7 +80,8 @@ def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
     lcdm, free = lcdm_of(density), density.emulated
     if any(free.fixed.get(name, value) != value for name, value in free.model.lcdm.items()):
         raise ValueError("the fixed dark-energy parameters must have their ΛCDM values")
-    simple, best = map(trusted, free.core.fit_against(lcdm.core, guess(lcdm)))
+    simple, best = free.core.fit_against(lcdm.core, guess(lcdm))
+    simple, best = trusted(lcdm, simple, "ΛCDM's best fit"), trusted(free, best)
     if not (simple.converged and best.converged):
         raise ValueError("no two searches agree on the best fit: use fewer bins, or a prior")
     return lcdm, simple.point, best.point, best.chi2 - simple.chi2
@@ -94,6 +101,7 @@ def _wilks(density: Density, best: Array, delta_chi2: float) -> float | None:
     lcdm = density.model.lcdm
     dark = [(p, value) for p, value in zip(density.parameters, best, strict=True) if p.name in lcdm]
     bounded = any(p.normal or value in p.range or lcdm[p.name] in p.range for p, value in dark)
+    bounded |= density.model.w(1e9, density.dark_energy(best)) > -1e-6
     if bounded or isinstance(density.model, Bins):
         return None
     return float(stats.norm.isf(stats.chi2.sf(-delta_chi2, len(dark)) / 2))
@@ -103,6 +111,7 @@ def significance(density: Density, mocks: int, seed: int) -> Significance:
     """Draw `mocks` from the best ΛCDM fit, and refit each with both models as the data were."""
     if not (1 <= mocks <= MAX_MOCKS and 0 <= seed < 2**32):
         raise ValueError(f"mocks must be from 1 to {MAX_MOCKS:,}, and seed from 0 to 2³² − 1")
+    require_sound(density)
     lcdm, truth, best, observed = against_lcdm(density)
     refit = functools.partial(_refit, density.emulated, lcdm, truth, seed, observed)
     counts = []
@@ -120,20 +129,36 @@ def significance(density: Density, mocks: int, seed: int) -> Significance:
         counts = spread(refit, batches, density.executor, "mocks")
 
     exceeding, extrapolated = np.sum(counts, axis=0).tolist()
-    p = exceeding / mocks if exceeding else 1 - 0.05 ** (1 / mocks)
-    sigma, error = float(stats.norm.isf(p / 2)), float(np.sqrt(p * (1 - p) / mocks))
-    wilks = _wilks(density, best, observed)
+    most_sigma = _sigma(exceeding, mocks)
+    exceeding += extrapolated
+    p, sigma = _chance(exceeding, mocks), _sigma(exceeding, mocks)
+    error = float(np.sqrt(p * (1 - p) / mocks))
     sigma_error = error / (2 * float(stats.norm.pdf(sigma)))
+    if most_sigma - sigma > max(MAX_DOUBT, sigma_error):
+        raise ValueError(
+            f"the fits of {extrapolated:,} of {mocks:,} mocks lie beyond what the emulator of "
+            "Planck's spectra was trained on, which leaves the significance unknown: narrow the "
+            "ranges of w"
+        )
     return Significance(
-        observed,
-        mocks,
-        exceeding,
-        p,
-        error,
-        sigma,
-        sigma_error,
-        not exceeding,
-        wilks,
-        extrapolated,
-        seed,
+        delta_chi2=observed,
+        mocks=mocks,
+        exceeding=exceeding,
+        p=p,
+        p_error=error,
+        sigma=sigma,
+        sigma_error=sigma_error,
+        bound=not exceeding,
+        wilks_sigma=_wilks(density, best, observed),
+        extrapolated=extrapolated,
+        seed=seed,
     )
+
+
+def _chance(exceeding: int, mocks: int) -> float:
+    """p or, if no mock does as well, its upper limit at 95% confidence."""
+    return exceeding / mocks if exceeding else float(1 - 0.05 ** (1 / mocks))
+
+
+def _sigma(exceeding: int, mocks: int) -> float:
+    return float(stats.norm.isf(_chance(exceeding, mocks) / 2))

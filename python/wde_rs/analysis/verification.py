@@ -10,6 +10,7 @@ from wde_rs.likelihoods import Observable
 from wde_rs.workers import spread
 
 MAX_SCATTER = 0.2  # in χ²
+MAX_OFFSET = 0.3  # of the mean χ², which enters Δχ² and the evidence
 # CAMB's own r_d repeats only to 2.5e-5.
 TOLERANCES = {"DM": 1e-5, "H": 1e-5, "thetastar": 1e-5, "rdrag": 5e-5}
 MAX_SAMPLES = 100_000
@@ -80,7 +81,12 @@ def _spectra(density: Density, points: Array) -> _Found:
     )
     shifts = dict(zip(density.names, (moved / points.std(axis=0)).tolist(), strict=True))
     errors = {"chi2": float(error.std(ddof=1)), "chi2_mean": float(error.mean())}
-    return errors, shifts, failures, errors["chi2"] <= MAX_SCATTER
+    return (
+        errors,
+        shifts,
+        failures,
+        errors["chi2"] <= MAX_SCATTER and abs(errors["chi2_mean"]) <= MAX_OFFSET,
+    )
 
 
 def _background(density: Density, points: Array) -> _Found:

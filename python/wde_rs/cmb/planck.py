@@ -42,6 +42,11 @@ def priors(name: str) -> Gaussian:
     return Gaussian(observables, [tau, 1.0], [[sigma**2, 0.0], [0.0, _CALIBRATION**2]])
 
 
+def points(name: str) -> int:
+    """The bandpowers, the two low-ℓ bins and the two priors."""
+    return sum(RELEASES[name][2]) + 4
+
+
 def _bins(folder: str, suffix: str, first: int, count: int) -> Array:
     """The weight of each C_ℓ in each bin, for tables that start at ℓ = `first`."""
     low, high, weights = (

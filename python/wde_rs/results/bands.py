@@ -8,9 +8,15 @@ from wde_rs.errors import unknown
 from wde_rs.likelihoods import Observable
 from wde_rs.models import Bins
 
-QUANTITIES = ("w", "rho", "H")
+QUANTITIES = ("w", "rho", "H", "H/H0")
 LEVELS = {"median": 0.5, "lo68": 0.16, "hi68": 0.84, "lo95": 0.025, "hi95": 0.975}
+_MOST_CURVES = 40_000  # a long tail needs more samples than this, and quantiles do not
 _VALUES_AT_ONCE = 4_000_000
+
+
+def quantities(density: Density) -> tuple[str, ...]:
+    """The bands that a run writes."""
+    return "w", "rho", "H" if density.measures_hubble else "H/H0"
 
 
 def redshifts(density: Density) -> Array:
@@ -25,14 +31,18 @@ def curves(density: Density, points: Array, quantity: str, z: Array) -> Array:
     """`quantity` at each `z` (columns) for each row of `points`."""
     if quantity not in QUANTITIES:
         raise unknown("quantity", quantity, QUANTITIES)
-    if quantity == "H":
-        return density.observe([Observable("H", at) for at in z.tolist()], points)
+    if quantity == "H" and not density.measures_hubble:
+        raise ValueError('these data do not measure H0, so H(z) has no band: use "H/H0"')
+    if quantity in ("H", "H/H0"):
+        hubble = density.observe([Observable("H", at) for at in z.tolist()], points)
+        return hubble if quantity == "H" else hubble / density.observe([Observable("H0")], points)
     curve = density.model.w if quantity == "w" else density.model.rho
     return curve(z, density.dark_energy(points))
 
 
 def band(density: Density, points: Array, quantity: str, z: Array) -> dict[str, Array]:
     """`z`, and the curves' quantiles at each of `LEVELS`."""
+    points = points[:: 1 + len(points) // max(_MOST_CURVES, 4 * density.settings.sampler.ess)]
     pieces = max(1, len(z) * len(points) // _VALUES_AT_ONCE, len(z) // 1000)
     # Sorting first is several times quicker than the selection that np.quantile would do.
     ranks = np.rint(np.array(list(LEVELS.values())) * (len(points) - 1)).astype(int)

@@ -14,7 +14,15 @@ from wde_rs.arrays import Array
 from wde_rs.density import Density
 from wde_rs.fitting import best_point
 from wde_rs.sampling import ensemble, nuts
-from wde_rs.sampling.convergence import Convergence, Widths, assess, importance_widths, share_outside, width_error
+from wde_rs.sampling.convergence import (
+    MAX_EARLY,
+    Convergence,
+    Widths,
+    assess,
+    importance_widths,
+    share_outside,
+    width_error,
+)
 from wde_rs.sampling.trace import Step, Trace
 
 MAX_BINS_FOR_EMCEE = 10
@@ -61,6 +69,13 @@ def _start(
     return trace, steps
 
 
+def _has_strayed(density: Density, chain: Array) -> bool:
+    """Whether so much of a chain lies where its data do not hold that going on is of no use."""
+    points = chain[..., : len(density.names)].reshape(-1, len(density.names))
+    early = density.early_share(points) if density.assume_no_early_dark_energy else 0
+    return share_outside(density, points) > 0.2 or early > 2 * MAX_EARLY
+
+
 def assess_checkpoint(density: Density, checkpoint: Path) -> tuple[Array, Convergence]:
     """The samples of a run that has not ended, and how far they are from converging."""
     widths = importance_widths(density, _proposal(density, best_point(density)))
@@ -84,8 +99,7 @@ def converge(density: Density, checkpoint: Path | None = None) -> tuple[Array, C
         while True:
             if trace.steps >= min(trace.next_check, sampler.max_steps):
                 chain, report = assess(density, trace, widths)
-                # A chain that is mostly extrapolated need only show where to train an emulator.
-                strayed = share_outside(density, chain[..., : len(density.names)]) > 0.2
+                strayed = _has_strayed(density, chain)
                 strayed &= min(report.ess.values()) > 300 or trace.steps > 20_000
                 if not report.problem or strayed or trace.steps >= sampler.max_steps:
                     return chain, report

@@ -22,6 +22,7 @@ BURN_IN = 0.25  # of an emcee chain; NUTS discards its own warm-up
 LENGTH = 50  # autocorrelation times, as emcee advises
 MAX_RHAT = {"emcee": 1.05, "nuts": 1.01}
 MAX_OUTSIDE = 0.005  # the share of the samples that may lie beyond the CMB emulator's limits
+MAX_EARLY = 0.01  # the share that may break a compressed CMB set's assumption
 TAIL_ESS = 400  # of the 5% and 95% quantiles
 WIDTH_ERROR = 0.03  # the relative standard error of each σ
 WIDTH_SHORTFALL = 0.08  # of a σ from the importance sample's, beyond three of the latter's errors

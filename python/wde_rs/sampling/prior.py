@@ -44,5 +44,7 @@ def draws(prior: Density, count: int = 4000) -> Array:
         return independent(prior, count)[0]
     # Constant w is a ridge of the prior's maxima; the middle of it is far from the bounds.
     start = prior.core.fit(prior.bounds.mean(axis=0), []).point
-    steps = itertools.islice(nuts.steps(prior.core.proposal(start, 0), start, 0), count // nuts.CHAINS)
+    steps = itertools.islice(
+        nuts.steps(prior.core.proposal(start, 0), start, 0), count // nuts.CHAINS
+    )
     return np.vstack([step.walkers[:, :-1] for step in steps])

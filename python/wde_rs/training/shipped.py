@@ -69,6 +69,12 @@ def rebuild() -> list[DataSet]:
     """Both Planck sets, from one run of CAMB."""
     terms = train(clouds(), list(planck.RELEASES))
     return [
-        DataSet(name, "spectra", [term, planck.priors(name)], catalogue()[name].citations)
+        DataSet(
+            name,
+            "spectra",
+            [term, planck.priors(name)],
+            catalogue()[name].citations,
+            points=planck.points(name),
+        )
         for name, term in zip(planck.RELEASES, terms, strict=True)
     ]

@@ -1,8 +1,9 @@
 //! The global best fit: climbs from ΛCDM, from the kinds of model that rival it, and at random.
 //!
 //! The rivals are those that mimic ΛCDM's distances: dark energy that stands in for matter, that
-//! lasts until recombination, or that vanishes in the past. Each maximum beyond the first buys more
-//! random starts, so a simple posterior costs a few climbs and a rugged one dozens.
+//! lasts until recombination, or that vanishes in the past. Each maximum beyond the first, and
+//! each bin on a bound, buys more random starts: a simple posterior costs a few climbs, and a rugged
+//! one dozens.
 
 use rand::{RngExt, rngs::ChaCha8Rng};
 
@@ -74,9 +75,12 @@ impl Search<'_> {
         let free = |i: &usize| !held.contains(i);
         let dark: Vec<usize> = posterior.dark_parameters().into_iter().filter(free).collect();
         let curvature = posterior.place("omk").filter(free);
-        // The CMB fixes the matter density, whatever dark energy does.
-        let matter = posterior.place("omegam").or(posterior.place("omch2"));
-        let matter = matter.filter(|i| free(i) && !posterior.measures_angle());
+        // The parameter that sets Ω_m, and where in its range that is low. The CMB fixes Ω_m h².
+        let (matter, low) = if posterior.measures_angle() {
+            (posterior.place("H0").filter(free), 0.8)
+        } else {
+            (posterior.place("omegam").or(posterior.place("omch2")).filter(free), 0.02)
+        };
         let Some(lcdm) = self.climb_from(guess, &dark)? else { return Ok(()) };
 
         let with = |places: &[usize], share: f64| {
@@ -90,7 +94,7 @@ impl Search<'_> {
             self.climb_from(&with(&[last], 0.97), &[last])?;
             self.climb_from(&with(&dark[dark.len() / 2..], 0.05), &dark[dark.len() / 2..])?;
             if let Some(matter) = matter {
-                self.climb_from(&with(&[matter], 0.02), &[matter])?;
+                self.climb_from(&with(&[matter], low), &[matter])?;
             }
         }
         if let Some(curvature) = curvature {
@@ -99,8 +103,16 @@ impl Search<'_> {
         }
 
         let shape: Vec<usize> = dark.iter().copied().chain(curvature).collect();
+        // Curvature and dark energy can stand in for one another.
+        let least = if dark.is_empty() {
+            0
+        } else if curvature.is_some() {
+            8
+        } else {
+            1
+        };
         for start in 0..MAX_RANDOM_STARTS {
-            if start >= usize::from(!shape.is_empty()) + STARTS_FOR_A_MAXIMUM * self.rivals() {
+            if start >= least + 2 * self.pressed(&dark).saturating_sub(1) + STARTS_FOR_A_MAXIMUM * self.rivals() {
                 break;
             }
             // Every other start keeps to the best maximum but for a stretch of its history.
@@ -111,13 +123,21 @@ impl Search<'_> {
             let mut moved = if best.is_some() { &shape[first..end] } else { &shape[..] }.to_vec();
             moved.extend(matter.filter(|_| start % 4 == 2));
             for &i in &moved {
-                let share: f64 = self.rng.random();
-                point[i] = posterior
-                    .within_range(i, if Some(i) == matter { share.powi(2) } else { share });
+                point[i] = posterior.within_range(i, self.rng.random());
             }
             self.climb_from(&point, &moved)?;
         }
         self.confirm()
+    }
+
+    /// How many of these parameters the best maximum has on a bound, as it has when data are few.
+    fn pressed(&self, places: &[usize]) -> usize {
+        let Some(best) = self.maxima.first() else { return 0 };
+        let on_bound = |&&i: &&usize| {
+            let (low, high) = self.posterior.parameters()[i].range;
+            best.fit.point[i] == low || best.fit.point[i] == high
+        };
+        places.iter().filter(on_bound).count()
     }
 
     /// The maxima beyond the first that are high enough to matter.

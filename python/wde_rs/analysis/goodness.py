@@ -1,0 +1,153 @@
+"""Whether the data can be believed: each set's fit, alone and beside the others."""
+
+import msgspec
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy import special
+
+from wde_rs import _core
+from wde_rs.arrays import Array
+from wde_rs.data.degeneracy import degenerate
+from wde_rs.density import Density
+from wde_rs.fitting import guess, search
+from wde_rs.likelihoods import DataSet, Table
+from wde_rs.models import W0WA
+
+IMPOSSIBLE = 1e-6  # a p-value that no chance explains
+NOTABLE = 0.0027  # 3σ
+
+_CAUSES = (
+    "Look for a mistyped value, a row that is no measurement, other units, errors that are too "
+    "small, or rows in another order than their matrix's"
+)
+
+
+class SetFit(msgspec.Struct, frozen=True):
+    """A set's χ² at the best fit, its measurements, and the chance `p` of a χ² as high.
+
+    `points` and `p` are None for a set that was stored without its count.
+    """
+
+    chi2: float
+    points: int | None
+    p: float | None
+
+
+class Goodness(msgspec.Struct, frozen=True):
+    """The `fits` by set, the `problems` that void a result, and `notes` to state with it."""
+
+    fits: dict[str, SetFit]
+    problems: list[str]
+    notes: list[str]
+
+    def __str__(self) -> str:
+        parts = [
+            f"{name} {fit.chi2:.1f}" + (f" ({fit.points:,} points)" if fit.points else "")
+            for name, fit in self.fits.items()
+        ]
+        return f"χ² at the best fit: {', '.join(parts)}." if parts else ""
+
+
+def _floor(dataset: DataSet) -> float:
+    """The χ² of a perfect fit: 0, but for tables, whose likelihood may have any scale."""
+    unit = np.linspace(-1, 1, 200)
+    tables = [term for term in dataset.terms if isinstance(term, Table)]
+    return sum(float(chebyshev.chebgrid2d(unit, unit, t.coefficients).min()) for t in tables)
+
+
+def _set_chi2(density: Density, dataset: DataSet, point: Array) -> float:
+    own = np.equal(density.core.labels(), dataset.name)
+    return float(density.chi2_terms(point)[0][0, own].sum())
+
+
+def _chance(dataset: DataSet, chi2: float) -> float:
+    return float(special.chdtrc(dataset.points, max(0.0, chi2 - _floor(dataset))))
+
+
+def _fit_of(density: Density, names: list[str]) -> tuple[_core.Fit, float]:
+    """The best fit of some of the sets, and how many parameters they constrain."""
+    part = density.core.only(names)
+    fit, widths = part.best_fit(guess(density), []), np.ptp(density.bounds, axis=0) / 12**0.5
+    curvature = part.curvature(fit.point).reshape(len(widths), -1) * np.outer(widths, widths)
+    gains = np.maximum(np.linalg.eigvalsh(curvature), 0)
+    return fit, float(np.sum(gains / (1 + gains)))
+
+
+def _misfit(density: Density, dataset: DataSet) -> str | None:
+    """Why `dataset` cannot be right, if neither this model nor w0wa can fit it even alone."""
+    chi2 = _set_chi2(density, dataset, _fit_of(density, [dataset.name])[0].point)
+    if _chance(dataset, chi2) < IMPOSSIBLE:
+        flexible = density.replace(model=W0WA(), data=[dataset], prior=None, parameters={})
+        chi2 = min(chi2, search(flexible).chi2)
+    if _chance(dataset, chi2) >= IMPOSSIBLE:
+        return None
+    worst = f" Its worst rows: {'; '.join(dataset.worst)}." if dataset.worst else ""
+    return (
+        f"{dataset.name} cannot be fitted even alone: χ² = {chi2:,.1f} for {dataset.points:,} "
+        f"points.{worst} {_CAUSES}"
+    )
+
+
+def _tensions(density: Density) -> list[str]:
+    """Each set against the rest, by Q_DMAP = χ²_AB − χ²_A − χ²_B (arXiv:1806.04649)."""
+    names = [dataset.name for dataset in density.data]
+    if len(names) < 2:
+        return []
+    (joint, shared), (prior, preset) = _fit_of(density, names), _fit_of(density, [])
+    found = []
+    for name in names[:1] if len(names) == 2 else names:
+        others = [other for other in names if other != name]
+        (own, own_count), (rest, rest_count) = _fit_of(density, [name]), _fit_of(density, others)
+        excess = joint.chi2 + prior.chi2 - own.chi2 - rest.chi2
+        freedom = max(1.0, own_count + rest_count - shared - preset)
+        chance = special.chdtrc(freedom, max(0.0, excess))
+        if chance < NOTABLE:
+            size = f"about {-special.ndtri(chance / 2):.1f}σ" if chance > 1e-23 else "over 10σ"
+            found.append(
+                f"{name} is in tension with {' + '.join(others)} in this model, by {size}: "
+                f"fitting them together costs Δχ² = {excess:,.1f}."
+            )
+    return found
+
+
+def _unfit(density: Density, best: Array) -> list[str]:
+    """The sets that are wrong in themselves."""
+    found = []
+    for dataset in density.data:
+        if reason := degenerate(dataset):
+            found.append(f"{reason}. This run needs a rerun")
+        elif dataset.points and _chance(dataset, _set_chi2(density, dataset, best)) < IMPOSSIBLE:
+            found += filter(None, [_misfit(density, dataset)])
+    return found
+
+
+def require_sound(density: Density) -> None:
+    """Refuse data that are wrong in themselves."""
+    if problems := _unfit(density.emulated, search(density).point):
+        raise ValueError(problems[0])
+
+
+def goodness(density: Density) -> Goodness:
+    """How well the best fit fits."""
+    density, best = density.emulated, search(density)
+    problems = _unfit(density, best.point)
+    if best.extrapolated:
+        note = "No χ² is given, as the best fit lies beyond the CMB emulator's limits."
+        return Goodness({}, problems, [note])
+
+    fits, notes = {}, [] if problems else _tensions(density)
+    for dataset in density.data:
+        chi2, points = _set_chi2(density, dataset, best.point), dataset.points
+        fits[dataset.name] = SetFit(
+            chi2, points or None, _chance(dataset, chi2) if points else None
+        )
+        about = f"χ² = {chi2:,.1f} for {points:,} points"
+        freedom = points - len(density.names)
+        if freedom > 0 and special.chdtr(freedom, max(0.0, chi2 - _floor(dataset))) < IMPOSSIBLE:
+            notes.append(
+                f"{dataset.name} fits far too well, {about}: unless it is a noiseless mock, its "
+                "errors are too large or are counted twice."
+            )
+        elif points and _chance(dataset, chi2) < IMPOSSIBLE and not problems:
+            notes.append(f"{dataset.name} can be fitted, but not in this analysis: {about}.")
+    return Goodness(fits, problems, notes)
