@@ -1,0 +1,11 @@
+"""Files that released versions wrote, less their figures and bands. They are never made again."""
+
+import shutil
+from pathlib import Path
+
+FORMAT1 = Path(__file__).parent / "format1"
+
+
+def copied(name, parent):
+    """A copy of a stored run, which a test may change."""
+    return Path(shutil.copytree(FORMAT1 / name, parent / name))
