@@ -1,21 +1,44 @@
 """Writing files so that nothing already saved is lost."""
 
 import os
+import re
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import platformdirs
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
+PRIVATE = ".wde-"  # begins the names of locks, and of runs in the making
+_SCRATCH = re.compile(r"\.[0-9a-f]{32}\.")
+_ABANDONED_SECONDS = 3600
+
+
+def contents(folder: Path) -> list[Path]:
+    """What `folder` holds, apart from our locks and unfinished files."""
+    found = folder.iterdir() if folder.is_dir() else ()
+    return [p for p in found if not (p.name.startswith(PRIVATE) or _SCRATCH.match(p.name))]
+
+
+def sweep(folder: Path, seconds: float | None = None) -> None:
+    """Remove the scratch files that kills have left: all, or those over `seconds` old."""
+    for path in folder.glob(".*"):
+        with suppress(OSError):
+            old = seconds is None or time.time() - path.stat().st_mtime > seconds
+            if old and _SCRATCH.match(path.name):
+                path.unlink()
+
 
 def output_folder(path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Create the folder `path`. One that holds anything is refused unless `overwrite`."""
     folder = Path(path)
-    if not overwrite and folder.is_dir() and any(folder.iterdir()):
+    if not overwrite and contents(folder):
         raise FileExistsError(
             f"{folder} is not empty: choose another folder, or pass --overwrite (overwrite=True)"
         )
@@ -26,6 +49,10 @@ def output_folder(path: str | os.PathLike[str], *, overwrite: bool = False) -> P
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` once written whole."""
+    if path.is_relative_to(cache_folder("")):
+        # The cache has no lock, so only age tells that a scratch file has no writer.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        sweep(path.parent, _ABANDONED_SECONDS)
     scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
     try:
         yield scratch
@@ -38,11 +65,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def cache_folder(topic: str) -> Path:
     """Where downloads, compressions and trained emulators are kept; `WDE_CACHE_DIR` moves it."""
-    import pooch
-
-    folder = Path(os.environ.get("WDE_CACHE_DIR") or pooch.os_cache("wde_rs")) / topic
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    return Path(os.environ.get("WDE_CACHE_DIR") or platformdirs.user_cache_dir("wde_rs")) / topic
 
 
 def write(path: Path, content: "str | bytes | pl.DataFrame | Figure") -> None:

@@ -16,7 +16,8 @@ from wde_rs.analysis.significance import Significance
 from wde_rs.analysis.verification import Verification
 from wde_rs.fitting import best_fit
 from wde_rs.results import bands, figures
-from wde_rs.results.folder import recorded
+from wde_rs.results.description import recorded
+from wde_rs.results.layout import is_report
 from wde_rs.results.residuals import residuals
 from wde_rs.run import Run
 from wde_rs.settings import as_toml
@@ -34,8 +35,16 @@ def _embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def write(run: Run, path: str | os.PathLike[str]) -> None:
-    """Write the page. Significance, evidence and CAMB's check appear if the run has them."""
+def write(run: Run, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Write the page. Significance, evidence and CAMB's check appear if the run has them.
+
+    Only an earlier report is replaced, unless `overwrite`.
+    """
+    path = Path(path)
+    if path.exists() and path.stat().st_size and not (overwrite or is_report(path)):
+        raise FileExistsError(
+            f"{path} is not a report: choose another file, or pass --overwrite (overwrite=True)"
+        )
     posterior, modes = run.posterior.emulated, run.modes
     fit = best_fit(posterior)
     best = np.array(list(fit.params.values()))
@@ -62,4 +71,4 @@ def write(run: Run, path: str | os.PathLike[str]) -> None:
         residuals={name: _embedded(figure) for name, figure in panels.items()},
         settings=as_toml(recorded(run.posterior)),
     )
-    files.write(Path(path), page)
+    files.write(path, page)

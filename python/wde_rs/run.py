@@ -1,29 +1,29 @@
 """A sampled posterior, and what can be asked of it."""
 
 import functools
-import json
 import os
-from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from wde_rs import _core
 from wde_rs.analysis import modes, significance
 from wde_rs.arrays import Array, floats
-from wde_rs.density import FORMAT, Density
+from wde_rs.density import Density
 from wde_rs.errors import unknown
-from wde_rs.files import output_folder, write
 from wde_rs.likelihoods import Observable
-from wde_rs.results import bands, limits
-from wde_rs.results import folder as store
+from wde_rs.results import bands, limits, records, saving
+from wde_rs.results.chain import read_chain
+from wde_rs.results.description import read_posterior
+from wde_rs.results.layout import CHECKPOINT
+from wde_rs.results.summary import read_summary
 from wde_rs.sampling import chain as chains
 from wde_rs.sampling import prior as priors
-from wde_rs.sampling.convergence import MAX_OUTSIDE, Convergence, share_outside
+from wde_rs.sampling.convergence import MAX_OUTSIDE, Convergence, assess, share_outside
+from wde_rs.sampling.trace import Trace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,6 +56,20 @@ class Run:
         self.points = np.ascontiguousarray(self._values[:, : len(posterior.names)])
         self.analyses: dict[str, Any] = {}
         self.folder: Path | None = None
+
+    @classmethod
+    def read(cls, kind: type[Density], folder: Path) -> Self:
+        """The run in a folder that nothing is changing. `wde.load` opens any."""
+        posterior, summary = read_posterior(kind, folder), read_summary(folder)
+        if (folder / CHECKPOINT).exists():
+            run = cls(posterior, *assess(posterior, Trace.load(folder / CHECKPOINT)))
+        elif summary:
+            report = msgspec.convert(summary["sampler"], Convergence)
+            run = cls(posterior, read_chain(folder, report.walkers), report)
+        else:
+            raise FileNotFoundError(f"{folder} has no samples yet")
+        run.analyses = summary.get("analyses", {})
+        return run
 
     @functools.cached_property
     def outside(self) -> float:
@@ -180,6 +194,10 @@ class Run:
         rows = posterior.dark_energy(self.points), prior.dark_energy(draws)
         return modes.modes(posterior.model, bands.redshifts(posterior), *rows)
 
+    @property
+    def _warning(self) -> str | None:
+        return None if self.converged else "Not converged"
+
     def plot(self, quantity: str = "w", path: Destination = None) -> "Figure":
         """The band of a `quantity`, with the prior's behind it. Saved to any `path`."""
         from wde_rs.results import figures
@@ -192,8 +210,7 @@ class Run:
             dominated = np.any(
                 [np.zeros(len(z)), *((low <= z) & (z <= high) for low, high in spans)], axis=0
             )
-        warning = None if self.converged else "Not converged"
-        return figures.reconstruction(quantity, band, behind, dominated, warning, path)
+        return figures.reconstruction(quantity, band, behind, dominated, self._warning, path)
 
     def triangle(self, names: list[str] | None = None, path: Destination = None) -> "Figure":
         """A triangle plot of `names`, by default the first 13 sampled. Saved to any `path`."""
@@ -202,7 +219,7 @@ class Run:
         for name in set(names or []) - set(self.names):
             raise unknown("parameter", name, self.names)
         samples = limits.as_getdist(self.posterior, self._values)
-        return figures.triangle(samples, names or self.posterior.names[:13], path)
+        return figures.triangle(samples, names or self.posterior.names[:13], self._warning, path)
 
     def verify(self, samples: int = 60) -> "Verification":
         """Check the emulated spectra, or else the background, against CAMB."""
@@ -239,42 +256,19 @@ class Run:
         return result
 
     def _record(self, name: str, result: msgspec.Struct) -> None:
-        self.analyses[name] = msgspec.to_builtins(result)
+        record = msgspec.to_builtins(result)
+        self.analyses = records.merged(self.analyses, {name: record})
         if self.folder is not None:
-            self._write_summary(self.folder)
+            try:
+                saving.record(self, self.folder, name, record)
+            except (OSError, ValueError) as error:
+                kind = OSError if isinstance(error, OSError) else ValueError
+                raise kind(f"{error}, so this result is not recorded:\n{result}") from None
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the settings, GetDist's files, the bands, the figure and the summary."""
-        target = output_folder(folder, overwrite=overwrite)
-        if self.folder is None or not self.folder.exists() or not target.samefile(self.folder):
-            store.clear(target)
-        store.write_posterior(self.posterior, target)
-        store.write_chain(self.posterior, self.chain, target)
-        table = pl.concat(
-            self.band(q).select(pl.lit(q).alias("quantity"), pl.all()) for q in bands.QUANTITIES
-        )
-        write(target / "bands.csv", table)
-        write(target / "w.png", self.plot())
-        self._write_summary(target)
-        self.folder = target
-
-    def _write_summary(self, folder: Path) -> None:
-        versions = {name: metadata.version(name) for name in ("numpy", "emcee", "getdist", "camb")}
-        summary = {
-            "format": FORMAT,
-            "versions": {"wde_rs": _core.VERSION} | versions,
-            "converged": self.converged,
-            "problems": self.problems,
-            "notes": self.notes,
-            "parameters": self._statistics,
-            "sampler": self.convergence,
-            "early_dark_energy_share": self.early_share,
-            "citations": self.citations,
-            "analyses": self.analyses,
-            "modes": self.modes,
-        }
-        text = json.dumps(msgspec.to_builtins(summary), indent=1)
-        write(folder / store.SUMMARY, text + "\n")
+        saving.save(self, Path(folder), overwrite)
+        self.folder = Path(folder)
 
     def __str__(self) -> str:
         report = self.convergence

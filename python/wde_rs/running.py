@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -11,11 +12,14 @@ from wde_rs.errors import NotConvergedError
 from wde_rs.files import write
 from wde_rs.fitting import best_point
 from wde_rs.likelihoods import Spectra
-from wde_rs.results import folder as store
+from wde_rs.results import folder as folders
+from wde_rs.results import saving
+from wde_rs.results.description import continued, write_posterior
+from wde_rs.results.layout import CHECKPOINT, STAGED
+from wde_rs.results.summary import read_summary
 from wde_rs.run import Run, emulator_failed
 from wde_rs.sampling.chain import converge, decided
-from wde_rs.sampling.convergence import MAX_OUTSIDE, Convergence, assess
-from wde_rs.sampling.trace import Trace
+from wde_rs.sampling.convergence import MAX_OUTSIDE
 
 TRAININGS = (300, 300, 450, 600)  # the CAMB calls of each attempt
 CONFIRMATIONS = 60
@@ -25,37 +29,77 @@ def sample(
     density: Density, path: str | os.PathLike[str] | None, resume: bool, overwrite: bool
 ) -> Run:
     """Sample to convergence, with checkpoints and then results in any folder at `path`."""
-    folder = None if path is None else Path(path)
-    if resume and (folder is None or overwrite):
+    if resume and (path is None or overwrite):
         raise ValueError("resuming needs a folder, and cannot overwrite it")
-    if folder and resume and store.has_begun(folder):
-        density, summary = store.continued(density, folder), store.read_summary(folder)
-        if summary.get("converged") and not (folder / store.CHECKPOINT).exists():
-            return load(type(density), folder)
-        if emulator_failed(summary.get("analyses", {})):
-            density = density.with_emulator(confirmed=False)
-        store.write_posterior(density, folder)
+    if path is None:
+        run = _sampled(decided(density), None)
     else:
-        density = decided(density)
-        if folder:
-            best_point(density)  # bad settings must fail before any old results go
-            store.begin(density, folder, overwrite)
-
-    run = _converge(density, folder)
-    if run.outside > MAX_OUTSIDE or not run.confirmed:
-        run = _confirmed(run, folder)
-    if folder:
+        folder, asked = Path(path), decided(density)
+        with folders.held(folder, overwrite=overwrite, resume=resume):
+            begun = _begun(density, folder) if resume else None
+            density, place = begun or (asked, _begin(asked, folder))
+            run = _resumed(density, place) if begun else _sampled(density, place)
+            if place != folder:
+                folders.swap(folder)
         run.folder = folder
-        run.save(folder, overwrite=True)
-        if run.converged:
-            (folder / store.CHECKPOINT).unlink()
     if not run.converged:
         raise NotConvergedError(run, run.problems)
     return run
 
 
+def _begin(density: Density, folder: Path) -> Path:
+    """Where to sample: beside the folder's run, if it has one."""
+    best_point(density)  # bad settings must fail before they are written
+    staged = folders.stage(density, folder)
+    if folders.holds_run(folder):
+        return staged
+    folders.swap(folder)
+    return folder
+
+
+def _begun(density: Density, folder: Path) -> tuple[Density, Path] | None:
+    """The run to continue and where it is: one that was to replace the folder's, or else that."""
+    refusals = []
+    for place in filter(folders.holds_run, (folder / STAGED, folder)):
+        try:
+            return decided(continued(density, place)), place
+        except ValueError as refusal:
+            refusals.append(refusal)
+    if refusals:
+        raise ValueError(f"cannot resume {folder}: {refusals[0]}")
+    return None
+
+
+def _resumed(density: Density, folder: Path) -> Run:
+    with folders.writing(folder):
+        summary = read_summary(folder)
+        if summary.get("converged") and not (folder / CHECKPOINT).exists():
+            run = Run.read(type(density), folder)
+            if run.converged:
+                return run
+        if emulator_failed(summary.get("analyses", {})):
+            density = density.with_emulator(confirmed=False)
+        write_posterior(density, folder)
+    return _sampled(density, folder)
+
+
+def _sampled(density: Density, folder: Path | None) -> Run:
+    run = _converge(density, folder)
+    if run.outside > MAX_OUTSIDE or not run.confirmed:
+        run = _confirmed(run, folder)
+    if folder:
+        saving.finish(run, folder)
+    return run
+
+
 def _converge(density: Density, folder: Path | None) -> Run:
-    return Run(density, *converge(density, folder / store.CHECKPOINT if folder else None))
+    return Run(density, *converge(density, folder / CHECKPOINT if folder else None))
+
+
+def _confirmations(folder: Path | None) -> int:
+    """On how many samples to check an emulator: enough to overrule any check on record."""
+    analyses = read_summary(folder).get("analyses", {}) if folder else {}
+    return int(max(CONFIRMATIONS, analyses.get("verify", {}).get("samples", 0)))
 
 
 def _confirmed(run: Run, folder: Path | None) -> Run:
@@ -65,13 +109,15 @@ def _confirmed(run: Run, folder: Path | None) -> Run:
 
     def again(density: Density) -> Run:
         if folder:
-            store.begin(density, folder, overwrite=True)
+            folders.restart(density, folder)
         return _converge(density, folder)
 
     run.posterior.require_real_spectra()
-    cached = train.cache_file(run.posterior)
-    if cached.exists() and run.confirmed:
-        term, check = msgspec.json.decode(cached.read_bytes(), type=tuple[Spectra, Verification])
+    cached, known = train.cache_file(run.posterior), None
+    with suppress(OSError, msgspec.DecodeError):
+        known = msgspec.json.decode(cached.read_bytes(), type=tuple[Spectra, Verification])
+    if known and run.confirmed:
+        term, check = known
         run = again(run.posterior.with_emulator(term))
         if run.outside <= MAX_OUTSIDE:
             run.analyses["verify"] = msgspec.to_builtins(check)
@@ -80,11 +126,12 @@ def _confirmed(run: Run, folder: Path | None) -> Run:
         if run.outside <= MAX_OUTSIDE:
             if run.convergence.problem:
                 break  # at the step limit
-            check = verify(run.posterior, run.points, CONFIRMATIONS)
+            check = verify(run.posterior, run.points, _confirmations(folder))
             run.analyses["verify"] = msgspec.to_builtins(check)
             if check.passed:
                 run.posterior = run.posterior.with_emulator(confirmed=True)
-                write(cached, msgspec.json.encode([run.posterior.emulator, check]))
+                with suppress(OSError):
+                    write(cached, msgspec.json.encode([run.posterior.emulator, check]))
                 break
         if calls:
             print(
@@ -98,15 +145,7 @@ def _confirmed(run: Run, folder: Path | None) -> Run:
 def load(kind: type[Density], path: str | os.PathLike[str]) -> Run:
     """The run in a folder: finished, still running, or killed."""
     folder = Path(path)
-    density, summary = store.read_posterior(kind, folder), store.read_summary(folder)
-    if (folder / store.CHECKPOINT).exists():
-        run = Run(density, *assess(density, Trace.load(folder / store.CHECKPOINT)))
-    elif summary:
-        report = msgspec.convert(summary["sampler"], Convergence)
-        run = Run(density, store.read_chain(folder, report.walkers), report)
-    else:
-        raise FileNotFoundError(f"{folder} has no samples yet")
-    if summary and summary["sampler"]["steps"] == run.convergence.steps:
-        run.analyses = summary["analyses"]
+    with folders.reading(folder) as place:
+        run = Run.read(kind, place)
     run.folder = folder
     return run

@@ -1,9 +1,12 @@
 """Spreading slow calls over processes, with a progress bar on a terminal."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
-from contextlib import AbstractContextManager
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, wait
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from multiprocessing import resource_tracker
 from typing import TypeVar, cast
 
 from wde_rs import _core
@@ -18,7 +21,13 @@ def processes(count: int | None = None) -> Executor:
 
     if count is not None and not 1 <= count <= 1024:
         raise ValueError("there must be 1 to 1024 workers")
-    pool = loky.get_reusable_executor(count or _core.get_threads(), env={"OMP_NUM_THREADS": "1"})
+    pool = loky.get_reusable_executor(
+        count or _core.get_threads(),
+        env={"OMP_NUM_THREADS": "1"},
+        # Ctrl-C goes to the whole process group, and it is for the parent to act on.
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
     return cast(Executor, pool)
 
 
@@ -27,9 +36,36 @@ def mpi_ranks() -> AbstractContextManager[Executor | None]:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         from mpi4py.futures import MPICommExecutor
-    except ImportError:
+
+        return cast(AbstractContextManager[Executor | None], MPICommExecutor())
+    except ModuleNotFoundError:
         raise ValueError("MPI needs mpi4py: install wde_rs with its `mpi` extra") from None
-    return cast(AbstractContextManager[Executor | None], MPICommExecutor())
+    except (ImportError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(
+            f"mpi4py needs an MPI library ({cause}): install Open MPI or MPICH, or use --workers"
+        ) from None
+
+
+@contextmanager
+def _sigint_blocked() -> Iterator[None]:
+    """Processes that start in here do not hear Ctrl-C, even before their initialiser has run."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it unblocks the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _awaited(future: Future[Result]) -> Result:
+    # Under polars' handler of SIGINT, as on Windows, Ctrl-C does not end a wait with no timeout.
+    while not future.done():
+        wait([future], timeout=0.2)
+    return future.result()
 
 
 def spread(
@@ -43,11 +79,17 @@ def spread(
     from tqdm import tqdm
 
     pool = executor or processes()
+    spawns = isinstance(pool, loky.ProcessPoolExecutor)
+    futures: list[Future[Result]] = []
     try:
-        results = pool.map(work, tasks)
-        return list(tqdm(results, label, len(tasks), leave=False, disable=None if label else True))
-    except KeyboardInterrupt:
-        # CAMB does not hear Ctrl-C until it returns.
-        if isinstance(pool, loky.ProcessPoolExecutor):
-            pool.shutdown(wait=False, kill_workers=True)
+        with _sigint_blocked() if spawns else nullcontext():
+            futures.extend(pool.submit(work, task) for task in tasks)
+        with tqdm(futures, label, leave=False, disable=None if label else True) as bar:
+            return [_awaited(future) for future in bar]
+    except BaseException as error:
+        if spawns and isinstance(error, KeyboardInterrupt):
+            # CAMB does not hear Ctrl-C until it returns. loky cannot kill cancelled work.
+            pool.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        for future in futures:
+            future.cancel()
         raise

@@ -2,12 +2,15 @@
 
 import argparse
 import gc
+import io
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from wde_rs import spelling
 from wde_rs._core import VERSION
 from wde_rs.cli import analyse, data, ohd, run
 from wde_rs.errors import NotConvergedError, unknown
@@ -22,6 +25,9 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits with 0 on success, 1 for results that cannot be trusted, and 2 for bad input."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=spelling.ERRORS)
     parser = _Parser(prog="wde", description="Reconstruct the dark-energy equation of state w(z).")
     parser.add_argument("--version", action="version", version=f"wde {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -38,9 +44,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"wde: {error}", file=sys.stderr)
         return 1 if isinstance(error, NotConvergedError) else 2
     except KeyboardInterrupt:
-        print(
-            "wde: interrupted. A run keeps its samples, and --resume continues it.", file=sys.stderr
-        )
+        advice = ""
+        if "resume" in args:
+            instead = ", in place of --overwrite," if args.overwrite else ""
+            advice = f" The run keeps its samples, and --resume{instead} continues it."
+        print(f"wde: interrupted.{advice}", file=sys.stderr)
         return 130
 
 
@@ -48,6 +56,7 @@ def script() -> NoReturn:
     """`main`, as a process of its own."""
     # Collecting among the libraries' objects, as they load and at exit, is a fifth of a short run.
     gc.set_threshold(500_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = main()
     gc.freeze()
     sys.exit(status)

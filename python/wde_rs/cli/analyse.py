@@ -1,12 +1,15 @@
 """Commands that question a run."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wde_rs.cli import options
 
 if TYPE_CHECKING:
+    from msgspec import Struct
+
     from wde_rs.run import Run
 
 
@@ -24,6 +27,7 @@ def add_commands(commands: options.Commands) -> None:
             parser.add_argument("--samples", type=int, default=60, metavar="N", help="default: 60")
         if name == "report":
             parser.add_argument("--out", type=Path, metavar="FILE", help="default: RUN/report.html")
+            parser.add_argument("--overwrite", action="store_true", help="replace any FILE")
         options.parallel(parser, workers=name == "verify")
 
 
@@ -35,28 +39,44 @@ def _load(args: argparse.Namespace) -> "Run":
     return run
 
 
+def _show(result: "Struct", run: "Run", name: str) -> None:
+    """Print a result, and the one that stays on record if that is another."""
+    import msgspec
+
+    print(result)
+    if run.analyses[name] != msgspec.to_builtins(result):
+        kept = msgspec.convert(run.analyses[name], type(result))
+        print(f"The run keeps its stronger record:\n{kept}")
+
+
 def _significance(args: argparse.Namespace) -> None:
     """Δχ² against ΛCDM, with its p-value among mock data"""
-    subject = _load(args) if Path(args.settings).is_dir() else options.posterior(args)
-    print(subject.significance(args.mocks, args.seed))
+    if Path(args.settings).is_dir():
+        run = _load(args)
+        _show(run.significance(args.mocks, args.seed), run, "significance")
+    else:
+        print(options.posterior(args).significance(args.mocks, args.seed))
 
 
 def _evidence(args: argparse.Namespace) -> None:
     """the Bayes factor against ΛCDM"""
-    print(_load(args).evidence())
+    run = _load(args)
+    _show(run.evidence(), run, "evidence")
 
 
 def _verify(args: argparse.Namespace) -> int:
     """check a run against CAMB"""
-    result = _load(args).verify(args.samples)
-    print(result)
-    return 0 if result.passed else 1
+    run = _load(args)
+    result = run.verify(args.samples)
+    _show(result, run, "verify")
+    return 0 if result.passed and run.analyses["verify"]["passed"] else 1
 
 
 def _report(args: argparse.Namespace) -> None:
     """write a run as one HTML page"""
     from wde_rs.report import write
 
-    path = args.out or Path(args.settings, "report.html")
-    write(_load(args), path)
+    run, folder = _load(args), Path(args.settings)
+    path = args.out or (folder if os.access(folder, os.W_OK) else Path()) / "report.html"
+    write(run, path, overwrite=args.overwrite)
     print(f"Wrote {path}.")

@@ -38,15 +38,19 @@ def add_commands(commands: options.Commands) -> None:
 
 def _run(args: argparse.Namespace) -> None:
     """sample a posterior, and write its chain, bands, figure and summary"""
+    from wde_rs.results.saving import write_triangle
+
     posterior = options.posterior(args)
     folder = args.out or Path("runs", Path(args.settings).stem)
     try:
         run = posterior.sample(folder=folder, resume=args.resume, overwrite=args.overwrite)
     except NotConvergedError as error:
         print(f"{error.run}\n\nThe samples are in {folder}. To go on: --resume --max-steps N")
+        if args.triangle:
+            write_triangle(error.run, folder)
         raise
     if args.triangle:
-        run.triangle(path=folder / "triangle.png")
+        write_triangle(run, folder)
     print(run, "\nPlease cite:", *(f"  {citation}" for citation in run.citations), sep="\n")
     print(f"\nThe results are in {folder}.")
 

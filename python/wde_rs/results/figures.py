@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from wde_rs import style
 from wde_rs.arrays import Array
+from wde_rs.results.limits import quiet
 
 Band = dict[str, Array]
 Destination = str | os.PathLike[str] | None
@@ -21,6 +22,7 @@ _AXES = {
     "rho": (r"$\rho_\mathrm{DE}(z)\,/\,\rho_\mathrm{DE}(0)$", 1.0),
     "H": (r"$H(z)$ [km s$^{-1}$ Mpc$^{-1}$]", None),
 }
+_STAMP: dict[str, Any] = {"color": style.COLOURS[1], "weight": "bold", "zorder": 5}
 
 
 @contextmanager
@@ -79,16 +81,7 @@ def reconstruction(
                 zorder=3.2,
             )
         if warning:
-            axes.text(
-                0.5,
-                0.9,
-                warning,
-                color=style.COLOURS[1],
-                ha="center",
-                transform=axes.transAxes,
-                weight="bold",
-                zorder=5,
-            )
+            axes.text(0.5, 0.9, warning, ha="center", transform=axes.transAxes, **_STAMP)
     return figure
 
 
@@ -114,15 +107,17 @@ def overlay(bands: dict[str, Band], path: Destination, quantity: str = "w") -> F
     return figure
 
 
-def triangle(samples: Any, names: list[str], path: Destination) -> Figure:
+def triangle(samples: Any, names: list[str], warning: str | None, path: Destination) -> Figure:
     """GetDist's triangle plot of its `samples`."""
     from getdist import plots
     from matplotlib import pyplot
 
-    with style.figure():
+    with style.figure(), quiet():
         plotter = plots.get_subplot_plotter(width_inch=min(12, 2 + 1.2 * len(names)))
         plotter.triangle_plot(samples, names, filled=True, contour_colors=[style.COLOURS[0]])
         figure: Figure = plotter.fig
+        if warning:
+            figure.text(0.95, 0.95, warning, ha="right", va="top", size="x-large", **_STAMP)
         if path is not None:
             figure.savefig(path, dpi=130, bbox_inches="tight")
     pyplot.close(figure)

@@ -1,129 +1,129 @@
-"""A run's folder: its settings and posterior, its chain in GetDist's format, and its summary."""
+"""Who may change a run's folder, and how one run replaces another.
 
-import json
+Whoever samples or saves has `held` the folder throughout. Each change to several files, and each
+reading of them, also takes a short lock. The locks are the system's, and end with their process.
+
+A new run is made in STAGED, which is renamed READY once it is whole. From then on READY is the
+folder's run, until all of it has been copied in. So a kill leaves the old run or the new one.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
 
-import msgspec
-import numpy as np
+from filelock import FileLock, Timeout
 
-from wde_rs import settings as configuration
-from wde_rs.arrays import Array
-from wde_rs.density import FORMAT, Density
-from wde_rs.files import atomic, output_folder, write
-from wde_rs.likelihoods import DataSet, Spectra
-from wde_rs.parameters import label
-
-SETTINGS = "settings.toml"
-POSTERIOR = "posterior.json"
-CHECKPOINT = "checkpoint.npz"
-SUMMARY = "summary.json"
-# What a run writes besides. The summary leads, so that it never outlives what it describes.
-_RESULTS = (SUMMARY, CHECKPOINT, "chain.txt", "chain.paramnames", "chain.ranges", "bands.csv")
-_BEGINNING = ".beginning"
-_FIGURES = ("w.png", "triangle.png", "report.html")
-
-Kind = TypeVar("Kind", bound=Density)
+from wde_rs.density import Density
+from wde_rs.files import PRIVATE, atomic, contents, output_folder, sweep
+from wde_rs.results import description, layout
+from wde_rs.results.layout import POSTERIOR, READY, SETTINGS, SPENT, STAGED, SUMMARY
 
 
-class _Exported(msgspec.Struct):
-    format: int
-    data: list[DataSet]
+def holds_run(folder: Path) -> bool:
+    """Whether the `posterior.json` in `folder` is a run's, and not a user's export."""
+    sampled = any((folder / name).exists() for name in (SUMMARY, layout.CHECKPOINT, layout.CHAIN))
+    return (folder / POSTERIOR).exists() and (sampled or bool(description.own_settings(folder)))
 
 
-def clear(folder: Path) -> None:
-    """Remove an earlier run's results, and nothing else."""
-    for name in _RESULTS + _FIGURES:
-        (folder / name).unlink(missing_ok=True)
+def _in_use(folder: Path) -> bool:
+    return any(folder.glob(f"{PRIVATE}*"))
 
 
-def recorded(density: Density) -> configuration.Settings:
-    """The resolved settings, in which data given as arrays are files beside them."""
-    entries = [
-        {"kind": "compiled", "file": f"data-{k + 1}.json"} if isinstance(entry, DataSet) else entry
-        for k, entry in enumerate(density.settings.data)
-    ]
-    return msgspec.structs.replace(density.resolved, data=entries)
+def _require_room(folder: Path, overwrite: bool, resume: bool) -> None:
+    if resume and (holds_run(folder) or holds_run(folder / STAGED)):
+        return
+    for name in (SETTINGS, POSTERIOR):
+        if (folder / name).exists() and not holds_run(folder):
+            raise FileExistsError(
+                f"{folder} is not a run's folder, and a run would replace its {name}: "
+                "choose another folder"
+            )
+    output_folder(folder, overwrite=overwrite)
 
 
-def write_posterior(density: Density, folder: Path) -> None:
-    """Write all that is needed to evaluate the posterior again, without the users' files."""
-    for k, entry in enumerate(density.settings.data):
-        if isinstance(entry, DataSet):
-            write(folder / f"data-{k + 1}.json", msgspec.json.encode(entry))
-    write(folder / SETTINGS, configuration.as_toml(recorded(density)))
-    density.export(folder / POSTERIOR)
+@contextmanager
+def held(folder: Path, *, overwrite: bool, resume: bool = False) -> Iterator[None]:
+    """Take `folder` for a run, creating it, and clear up after any that was killed there."""
+    if not _in_use(folder):  # a folder that is refused gets no lock files
+        _require_room(folder, overwrite, resume)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / layout.RUN_LOCK, timeout=0))
+        except Timeout:
+            raise BlockingIOError(
+                f"{folder} is in use by another run: wait for it, stop it, or choose another folder"
+            ) from None
+        with writing(folder):
+            sweep(folder)
+            sweep(folder / STAGED)
+            _require_room(folder, overwrite, resume)
+        yield
 
 
-def begin(density: Density, folder: Path, overwrite: bool) -> None:
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """The short lock, with any swap that was cut short finished."""
+    if not folder.is_dir():
+        raise FileNotFoundError(f"{folder} is gone")
+    with FileLock(folder / layout.WRITE_LOCK):
+        _copy_in(folder)
+        yield
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Path]:
+    """Where the folder's run is. One that cannot be written to is read as it stands."""
+    with ExitStack() as stack:
+        if _in_use(folder):
+            with suppress(OSError):
+                stack.enter_context(writing(folder))
+        yield folder / READY if (folder / READY).is_dir() else folder
+
+
+def stage(density: Density, folder: Path) -> Path:
+    """Begin a run beside that of a `held` folder, in place of any begun before."""
+    if (folder / STAGED).exists():
+        with writing(folder):
+            _discard(folder / STAGED)
+    (folder / STAGED).mkdir()
+    description.write_posterior(density, folder / STAGED)
+    return folder / STAGED
+
+
+def swap(folder: Path) -> None:
+    """Make the staged run the folder's."""
+    with writing(folder):
+        (folder / STAGED).rename(folder / READY)
+        _copy_in(folder)
+
+
+def restart(density: Density, folder: Path) -> None:
     """Make `folder` a run of `density` that has no samples yet."""
-    # The marker shows that a folder left half made by a kill holds nothing of the user's.
-    marker = (
-        output_folder(folder, overwrite=overwrite or (folder / _BEGINNING).exists()) / _BEGINNING
-    )
-    marker.touch()
-    clear(folder)
-    write_posterior(density, folder)
-    marker.unlink()
+    with writing(folder):
+        _clear(folder)
+        description.write_posterior(density, folder)
 
 
-def has_begun(folder: Path) -> bool:
-    return (folder / POSTERIOR).exists() and not (folder / _BEGINNING).exists()
+def _clear(folder: Path) -> None:
+    for name in layout.RESULTS:
+        (folder / name).unlink(missing_ok=True)
+    layout.remove_report(folder)
 
 
-def read_posterior(kind: type[Kind], folder: Path) -> Kind:
-    if not (folder / POSTERIOR).is_file():
-        raise FileNotFoundError(f"{folder} is not a run's folder: it has no {POSTERIOR}")
-    exported = msgspec.json.decode((folder / POSTERIOR).read_bytes(), type=_Exported)
-    if exported.format > FORMAT:
-        raise ValueError(f"{folder} was written by a later version of wde_rs: upgrade to open it")
-    return kind.from_settings(configuration.read(folder / SETTINGS), exported.data)
+def _discard(inner: Path) -> None:
+    shutil.rmtree(inner.rename(inner.with_name(SPENT)))
 
 
-def continued(density: Kind, folder: Path) -> Kind:
-    """The posterior that `folder` was sampling, if it is `density` but for the step limit."""
-    saved = read_posterior(type(density), folder)
-    asked, then = density.settings.sampler, saved.settings.sampler
-    density = density.with_sampler(
-        seed=then.seed if asked.seed is None else asked.seed,
-        method=then.method if asked.method == "auto" else asked.method,
-    )
-
-    def comparable(posterior: Density) -> Any:
-        # Data are compared by their values, so that files may move. Emulators may be retrained.
-        data = {s.name: [t for t in s.terms if not isinstance(t, Spectra)] for s in posterior.data}
-        plain = configuration.plain(msgspec.structs.replace(posterior.resolved, data=[]))
-        del plain["sampler"]["max_steps"]
-        return plain | {"data": data}
-
-    old, new = comparable(saved), comparable(density)
-    if changed := configuration.differences(old, new):
-        raise ValueError(f"cannot resume {folder}: it was started with other {', '.join(changed)}")
-    return density.with_data(saved.data)
-
-
-def write_chain(density: Density, chain: Array, folder: Path) -> None:
-    """GetDist's files, with one walker's samples after another's."""
-    import polars as pl
-
-    rows = chain.transpose(1, 0, 2).reshape(-1, chain.shape[2])
-    table = np.column_stack([np.ones(len(rows)), -rows[:, -1], rows[:, :-1]])
-    with atomic(folder / "chain.txt") as scratch:
-        pl.DataFrame(table, orient="row").write_csv(scratch, separator=" ", include_header=False)
-    names = [f"{name}\t{label(name)}\n" for name in density.names]
-    names += [f"{name}*\t{label(name)}\n" for name in density.derived_names]
-    write(folder / "chain.paramnames", "".join(names))
-    ranges = [f"{p.name}\t{p.range[0]!r}\t{p.range[1]!r}\n" for p in density.parameters]
-    write(folder / "chain.ranges", "".join(ranges))
-
-
-def read_chain(folder: Path, walkers: int) -> Array:
-    table = np.loadtxt(folder / "chain.txt", ndmin=2)
-    rows = np.column_stack([table[:, 2:], -table[:, 1]])
-    return rows.reshape(walkers, -1, rows.shape[1]).transpose(1, 0, 2)
-
-
-def read_summary(folder: Path) -> dict[str, Any]:
-    """The summary, or nothing if the run has not ended."""
-    path = folder / SUMMARY
-    return dict(json.loads(path.read_text(encoding="utf-8"))) if path.exists() else {}
+def _copy_in(folder: Path) -> None:
+    if (folder / SPENT).exists():
+        shutil.rmtree(folder / SPENT)
+    if not (ready := folder / READY).exists():
+        return
+    _clear(folder)
+    description.write_settings((ready / SETTINGS).read_bytes(), folder)
+    for path in sorted(contents(ready), key=lambda path: path.name == SUMMARY):
+        if not path.name.startswith("settings."):
+            with atomic(folder / path.name) as scratch:
+                shutil.copyfile(path, scratch)
+    _discard(ready)

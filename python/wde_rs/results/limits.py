@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import getdist
@@ -14,10 +16,30 @@ from wde_rs.parameters import label
 Statistics = dict[str, float | None]
 
 
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Keep GetDist from printing, and from logging the kernel widths that it falls back on."""
+
+    def others(record: logging.LogRecord) -> bool:
+        return not record.pathname.startswith(getdist.__path__[0])
+
+    # It logs to the root logger, which would configure itself if it had no handler.
+    root, handler = logging.getLogger(), logging.NullHandler()
+    details, getdist.chains.print_load_details = getdist.chains.print_load_details, False
+    root.addHandler(handler)
+    root.addFilter(others)
+    try:
+        yield
+    finally:
+        root.removeFilter(others)
+        root.removeHandler(handler)
+        getdist.chains.print_load_details = details
+
+
+@quiet()
 def as_getdist(density: Density, values: Array) -> Any:
     """GetDist's view of rows of sampled and derived parameters."""
     names = density.names + density.derived_names
-    getdist.chains.print_load_details = False
     return getdist.MCSamples(
         samples=values,
         names=density.names + [f"{name}*" for name in density.derived_names],
@@ -39,12 +61,8 @@ def statistics(density: Density, values: Array, smooth: bool) -> dict[str, Stati
         table[name] = {"mean": float(column.mean()), "std": float(column.std())}
         table[name] |= zip(("lo68", "hi68", "lo95", "hi95"), limits, strict=True)
     if smooth:
-        # GetDist logs which kernel width it falls back on for a flat posterior.
-        logging.disable(logging.WARNING)
-        try:
+        with quiet():
             marginals = as_getdist(density, values).getMargeStats().names
-        finally:
-            logging.disable(logging.NOTSET)
         for marginal in marginals:
             for level, limit in zip((68, 95), marginal.limits, strict=True):
                 row, both = table[marginal.name], limit.twotail

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
@@ -35,13 +36,14 @@ def _key(*parts: object) -> str:
 def _remembered_spectra(task: tuple[boltzmann.Point, str]) -> Array | str:
     """CAMB's spectra, kept so that an interrupted training picks up where it stopped."""
     point, path = task[0], Path(task[1])
-    if path.exists():
+    with suppress(OSError):
         return np.asarray(np.load(path))
     result = boltzmann.spectra(point)
     if not isinstance(result, str):
-        path.parent.mkdir(parents=True, exist_ok=True)  # a worker may be on another machine
-        with atomic(path) as scratch:
-            np.save(scratch, result)
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)  # a worker may be on another machine
+            with atomic(path) as scratch:
+                np.save(scratch, result)
     return result
 
 
