@@ -46,8 +46,9 @@ def test_getdist_gives_our_means_and_limits(run):
         theirs = marginals.parWithName(name)
         assert (ours["mean"], ours["std"]) == pytest.approx((theirs.mean, theirs.err))
         for level, limit in zip((68, 95), theirs.limits, strict=False):
-            assert ours[f"lo{level}"] in (None, pytest.approx(limit.lower))
-            assert ours[f"hi{level}"] in (None, pytest.approx(limit.upper))
+            low = limit.lower if limit.twotail or limit.onetail_lower else None
+            high = limit.upper if limit.twotail or limit.onetail_upper else None
+            assert (ours[f"lo{level}"], ours[f"hi{level}"]) == pytest.approx((low, high))
     assert summary["parameters"]["H0"]["hi68"] is None
     assert ">" in samples.getInlineLatex("H0")
     assert run.summary()["68%"][0].startswith(">")
@@ -155,7 +156,7 @@ def test_a_killed_emcee_run_resumes_to_the_very_same_chain(tmp_path):
         time.sleep(rng.uniform(0, 0.5))
         process.kill()
         assert process.wait() == -signal.SIGKILL
-    assert wde.load(tmp_path).plot().axes
+    assert wde.load(tmp_path).convergence.steps == Trace.load(tmp_path / "checkpoint.npz").steps
     post = wde.Posterior.from_preset("desi-horndeski")
     resumed = post.sample(method="emcee", folder=tmp_path, resume=True)
     assert np.array_equal(resumed.chain, post.sample(method="emcee").chain)

@@ -1,0 +1,118 @@
+"""The package among other encodings, signals, loggers and missing libraries."""
+
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import wde_rs as wde
+from tests.stored import FORMAT1, copied
+from tests.test_folder import posix, started
+from wde_rs.analysis import verification
+from wde_rs.cmb import boltzmann
+from wde_rs.training import train
+
+
+def command(*words, encoding="utf-8", **variables):
+    return subprocess.run(
+        [sys.executable, "-m", "wde_rs", *words],
+        env=os.environ | {"PYTHONIOENCODING": encoding} | variables,
+        capture_output=True,
+        encoding=encoding,
+    )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "squared", "sign"), [("cp1252", "²", "±"), ("ascii", "^2", "+/-")]
+)
+def test_other_encodings_stay_readable(tmp_path, encoding, squared, sign):
+    assert f"Deltachi{squared} against LambdaCDM" in command("--help", encoding=encoding).stdout
+    words = "run", "desi-w0wa", "--max-steps", "10", "--triangle", "--out", tmp_path
+    stopped = command(*words, encoding=encoding)
+    assert stopped.returncode == 1
+    assert sign in stopped.stdout
+    assert "Rhat" in stopped.stdout
+    assert "Rhat" in stopped.stderr
+    assert (tmp_path / "triangle.png").exists()
+
+
+def test_a_missing_mpi_library_is_named(tmp_path):
+    pytest.importorskip("mpi4py")
+    result = command("significance", "desi-w0wa", "--mpi", MPI4PY_LIBMPI=str(tmp_path / "none"))
+    assert result.returncode == 2
+    assert "needs an MPI library" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+SLOW_CAMB = """
+import time
+from wde_rs import cli, workers
+from wde_rs.analysis import verification
+
+def work(task):
+    if task == 0:
+        print("working", flush=True)
+    time.sleep(600)
+
+verification.verify = lambda *_: workers.spread(work, range({tasks}), workers.processes(2))
+cli.script()
+"""
+
+
+@posix
+@pytest.mark.parametrize(("name", "tasks"), [("SIGINT", 1), ("SIGINT", 40), ("SIGTERM", 40)])
+def test_a_signal_to_the_workers_too_ends_without_a_traceback(tmp_path, name, tasks):
+    process = subprocess.Popen(
+        [sys.executable, "-c", SLOW_CAMB.format(tasks=tasks), "verify", copied("nuts", tmp_path)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+    assert process.stdout.readline() == "working\n"
+    os.killpg(process.pid, getattr(signal, name))
+    try:
+        assert process.communicate(timeout=30) == ("", "wde: interrupted.\n")
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == 130
+
+
+@posix
+def test_sigterm_stops_a_run_as_ctrl_c_does(tmp_path):
+    process = started(tmp_path, "desi-horndeski", "--ess", "200000", "--threads", "1")
+    process.terminate()
+    assert "--resume continues it" in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+
+
+def test_summaries_leave_logging_and_getdist_alone():
+    code = f"""
+import logging, getdist, wde_rs as wde
+logging.disable(logging.DEBUG)
+run = wde.load({str(FORMAT1 / "nuts")!r})
+run.summary(), run.triangle()
+print(logging.root.manager.disable, logging.root.handlers, getdist.chains.print_load_details)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "10 [] True\n"
+
+
+def test_an_unwritable_cache_does_not_stop_training(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("WDE_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    passed = verification.Verification(60, [], {"chi2": 0.01, "chi2_mean": 0.0}, {}, True)
+    monkeypatch.setattr(verification, "verify", lambda *_: passed)
+    post = wde.Posterior(wde.LCDM(), ["planck2018"])
+    assert post.with_emulator(confirmed=False).sample(method="nuts", seed=1, ess=100).converged
+
+    monkeypatch.setattr(boltzmann, "spectra", lambda _: np.ones(3))
+    monkeypatch.setattr(train.planck, "likelihood", lambda _: None)
+    monkeypatch.setattr(train.emulator, "fit", lambda _, inputs, spectra: len(spectra))
+    with ThreadPoolExecutor(1) as post.executor:
+        cloud = train.Cloud(post, wde.load(FORMAT1 / "planck2018").points, 20)
+        assert train.train([cloud], ["planck2018"]) == [20]
