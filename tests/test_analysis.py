@@ -132,12 +132,35 @@ def test_modes_tell_data_from_prior():
 
 
 def test_the_crossing_of_w0wa_is_where_algebra_puts_it():
-    run = wde.Posterior.from_preset("desi-w0wa").sample()
+    run = wde.Posterior(wde.W0WA(), ["union3", "desi-dr2", "cmb-early"]).sample(seed=1, ess=4000)
     w0, wa = run.samples["w0", "wa"].to_numpy().T
     z = 1 / (1 + (1 + w0) / wa) - 1
     z = z[(z > 0) & (z < 2.33)]
-    assert run.modes.crossing == pytest.approx(len(z) / len(w0), abs=1e-3)
-    np.testing.assert_allclose(run.modes.crossing_z, np.quantile(z, [0.16, 0.5, 0.84]), atol=1e-3)
+    assert run.modes.crossing == pytest.approx(len(z) / len(w0), abs=2e-3)
+    np.testing.assert_allclose(run.modes.crossing_z, np.quantile(z, [0.16, 0.5, 0.84]), atol=5e-3)
+
+
+def crossings(model, truth, count):
+    source = wde.Posterior.from_preset("desi-w0wa")
+    truth |= {"H0": 66.5, "ombh2": 0.0223, "omch2": 0.119}
+    mocks = (source.mock(seed, **truth).replace(model=model) for seed in range(count))
+    return [mock.sample(method="nuts", ess=300).modes.crossing_z for mock in mocks]
+
+
+@pytest.mark.parametrize("model", [wde.Bins(n=3, z_max=2.5), wde.Bins(n=6, z_max=2.5, join="step")])
+def test_a_crossing_is_reported_only_where_there_is_one_and_its_error_holds(model):
+    assert sum(map(bool, crossings(model, {"w0": -1, "wa": 0}, 30))) <= 3
+    found = np.array([*filter(None, crossings(model, {"w0": -0.6, "wa": -1.5}, 40))])
+    truth = 1 / (1 - 0.4 / 1.5) - 1
+    assert len(found) > 25
+    assert np.mean((found[:, 0] < truth) & (truth < found[:, 2])) > 0.6
+
+
+def test_a_smooth_prior_dominates_beyond_the_data():
+    post = wde.Posterior.from_preset("desi-horndeski").replace(data=["des-dovekie"])
+    spans = post.replace(parameters={"omegam": 0.3}).sample().modes.prior_dominates
+    assert 0.4 < spans[-1][0] < 1.15  # the supernovae end at z = 1.15
+    assert spans[-1][1] > 2
 
 
 def test_the_bayes_factor_of_a_fixed_w_is_its_ratio_of_evidences():

@@ -44,6 +44,7 @@ def test_the_emulator_matches_camb_on_any_executor():
         check = run.verify(6)
     assert check.passed
     assert 0 < check.errors["chi2"] < 0.1
+    assert abs(check.errors["chi2_mean"]) < 0.1
     assert run.outside == 0
 
 
@@ -164,3 +165,39 @@ def test_camb_never_replaces_mock_spectra_with_the_real_ones():
     ):
         with pytest.raises(ValueError, match="mock spectra"):
             use_camb()
+
+
+def test_no_fit_rests_on_an_extrapolated_emulator():
+    curved = wde.Posterior(wde.WCDM(), ["planck2018"], parameters={"omk": (-0.1, 0.1)})
+    flat = wde.Posterior(wde.LCDM(), ["planck2018"])
+    for call in (
+        curved.best_fit,
+        curved.replace(cmb="camb").best_fit,
+        lambda: curved.profile("w0", [-1]),
+        lambda: flat.profile("ns", [0.85]),
+        lambda: flat.mock(1, **POINT | {"ns": 0.85}),
+    ):
+        with pytest.raises(wde.ExtrapolationError, match="beyond what the emulator"):
+            call()
+
+
+def test_hmcode_gets_the_w0wa_that_fits_rough_bins():
+    model = wde.Bins(n=30, z_max=2.5, join="step")
+    # From the last two points of this table, CAMB would take w0 = 0.9.
+    values = dict(zip(model.names, -1 + 1.9 * (-1.0) ** np.arange(30), strict=True))
+    dark = boltzmann._settings(boltzmann.Point(model, POINT | values)).DarkEnergy
+    assert (dark.w, dark.wa) == pytest.approx((-1, 0), abs=0.25)
+    assert np.isfinite(boltzmann.spectra(boltzmann.Point(model, POINT | values))).all()
+
+
+def test_a_check_fails_on_an_offset_alone(monkeypatch):
+    run = wde.Posterior.from_preset("planck2018-lcdm").sample()
+
+    def offset(name, points, *_):
+        rows = [[point.values[name] for name in run.posterior.names] for point in points]
+        return run.posterior.chi2_terms(rows)[0][:, 0] - 25, []
+
+    monkeypatch.setattr(planck, "exact_chi2", offset)
+    check = run.verify(5)
+    assert check.errors["chi2"] < 1e-6
+    assert not check.passed

@@ -40,3 +40,12 @@ def test_cobayas_own_likelihood_sees_our_bins_when_theta_is_sampled(example, sha
     post = wde.Posterior(BINS, ["desi-dr2"], parameters=FIXED)
     assert post.derived(H0=derived[0], **bins)["thetastar"] == pytest.approx(1.0411, rel=1e-5)
     assert post.chi2(H0=derived[0], **bins)["desi-dr2"] == pytest.approx(-2 * ln_like, abs=0.02)
+
+
+def test_hmcode_gets_the_bins_effective_w0_and_wa(example):
+    example["likelihood"]["lyman_alpha"]["requires"]["CAMBdata"] = None
+    model = get_model(example, stop_at_error=True)
+    model.loglikes({"H0": 67, "w1": -0.3, "w2": -1.5, "w3": -2.5})
+    dark = model.provider.get_CAMBdata().Params.DarkEnergy
+    assert dark.use_tabulated_w
+    assert dark.wa < -2  # the table's last two points have no slope

@@ -7,10 +7,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 
 import wde_rs as wde
 from tests.reference import PLANCK, random_bins
+from wde_rs.likelihoods import DataSet, Gaussian
 
 DATA = [
     ["pantheon-plus", "desi-dr2", "cmb-early"],
@@ -160,8 +162,6 @@ def test_python_threads_share_a_posterior(post):
 
 
 def test_unpickling_does_not_import_polars():
-    import polars as pl
-
     table = pl.DataFrame({"z": [0.2, 0.9], "H": [75.0, 115.0], "sigma": [4.0, 9.0]})
     post = wde.Posterior(wde.LCDM(), [{"kind": "hz", "table": table}, "jla"])
     code = "import pickle, sys; post = pickle.load(sys.stdin.buffer)\n"
@@ -170,3 +170,46 @@ def test_unpickling_does_not_import_polars():
         [sys.executable, "-c", code], input=pickle.dumps(post), capture_output=True, check=True
     )
     assert done.stdout.decode().split() == [str(post([0.3, 70])), "False"]
+
+
+def test_frames_are_read_by_their_column_names(post):
+    points = walkers(post, 3)
+    columns = dict(reversed([*zip(post.names, points.T, strict=True)])) | {"weight": np.ones(3)}
+    frame = pl.DataFrame(columns)
+    for labelled in (frame, columns, frame.to_numpy(structured=True), pl.DataFrame(points)):
+        assert np.array_equal(post(labelled), post(points))
+    assert post(frame.row(0, named=True)) == post(points[0])
+    with pytest.raises(ValueError, match="no column w3"):
+        post(frame.drop("w3"))
+
+
+def test_named_calls_ignore_nothing():
+    post = wde.Posterior(wde.LCDM(), ["cmb-early"])
+    with pytest.raises(ValueError, match="w is not a parameter"):
+        post.chi2(**PLANCK, w=-0.8)
+    for call in (post.chi2, post.derived):
+        with pytest.raises(ValueError, match="where recombination is fitted"):
+            call(**PLANCK | {"ombh2": 0.2})
+    assert np.isnan(post.observe([wde.Observable("rdrag")], [67, 0.2, 0.1]))
+
+
+def test_the_wall_is_judged_on_the_curve():
+    model = wde.Bins(z_edges=[10, 100])
+    post = wde.Posterior(model, ["jla"])
+    assert model.w(1100, [0.9, -0.05]) > 0 > model.w(1100, [0.9, -0.15])
+    assert post([0.3, 0.9, -0.05]) == -np.inf < post([0.3, 0.9, -0.15])
+
+
+def test_h0_is_sampled_for_any_set_that_holds_h():
+    term = Gaussian([wde.Observable("H", 0.0)], [60.0], [[1.0]])
+    post = wde.Posterior(wde.LCDM(), ["desi-dr2", DataSet("mine", "bao", [term])])
+    assert post.best_fit().params["H0"] == pytest.approx(60, abs=0.01)
+
+
+def test_a_mock_redraws_gaussian_priors_on_shared_parameters():
+    priors = {"H0": {"mean": 73, "sigma": 1}, "w0": {"mean": -1, "sigma": 0.2}}
+    post = wde.Posterior(wde.WCDM(), ["jla"], parameters=priors)
+    mocks = [post.mock(seed, omegam=0.3, H0=67, w0=-0.8) for seed in range(100)]
+    hubble, w0 = np.array([[p.normal[0] for p in mock.parameters[1:]] for mock in mocks]).T
+    assert (hubble.mean(), hubble.std()) == pytest.approx((67, 1), abs=0.3)
+    assert set(w0) == {-1}

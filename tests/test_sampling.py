@@ -3,8 +3,11 @@ import pytest
 from emcee.autocorr import integrated_time
 
 import wde_rs as wde
-from tests import calibration
+from tests import calibration, independent
 from wde_rs import presets
+from wde_rs.fitting import best_point
+from wde_rs.sampling import convergence
+from wde_rs.sampling.trace import Step, Trace
 
 METHODS = ["emcee", "nuts"]
 
@@ -101,3 +104,46 @@ def test_nuts_is_right_against_walls_that_are_not_bounds(model, data):
         abs((runs[0].points.mean(0) - runs[1].points.mean(0)) / runs[0].points.std(0)).max() < 0.15
     )
     assert runs[1].convergence.divergences < 20
+
+
+@pytest.fixture(scope="module")
+def tailed():
+    """A posterior with a thin tail to low Ω_m, and its σ(Ω_m) and P(w2 > −1) on a grid."""
+    post = wde.Posterior(wde.Bins(z_edges=[0.8, 2.5], join="step"), ["union3", "desi-dr2"])
+    spans = [(0.01, 0.4, 78), (94, 105, 18), (-1.2, -0.4, 50), (-3, 0, 150)]
+    axes = [low + (high - low) * (np.arange(n) + 0.5) / n for low, high, n in spans]
+    ln_p = post(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 4))
+    weight = np.exp(ln_p - ln_p.max()).reshape([len(axis) for axis in axes])
+    sigma = np.sqrt(np.cov(axes[0], aweights=weight.sum(axis=(1, 2, 3)), ddof=0))
+    return post, sigma, weight[..., axes[3] > -1].sum() / weight.sum()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_thin_tail_is_covered_whatever_the_seed(tailed, method):
+    post, sigma, chance = tailed
+    assert (sigma, chance) == pytest.approx((0.0217, 0.043), rel=0.03)
+    for seed in range(1, 11):
+        samples = post.sample(method=method, seed=seed).samples
+        assert samples["omegam"].std() == pytest.approx(sigma, rel=0.12)
+        assert (samples["w2"] > -1).mean() == pytest.approx(chance, abs=0.008)
+
+
+def test_a_chain_that_has_missed_the_tail_is_not_converged(tailed):
+    run = tailed[0].sample(method="nuts", seed=1, ess=20_000)
+    rows = run.chain[..., [0, 1, 2, 3, -1]].reshape(-1, 5)
+    bulk = rows[rows[:, 0] > 0.28][:20_000].reshape(-1, 4, 5)
+    trace = Trace(list(bulk), Step(bulk[-1]), steps=len(bulk))
+    post = tailed[0].with_sampler(method="nuts")
+    widths = convergence.importance_widths(post, post.core.proposal(best_point(post), 1))
+    assert not convergence.assess(post, trace, None)[1].problem
+    assert "finds a tail of omega" in convergence.assess(post, trace, widths)[1].problem
+
+
+@pytest.mark.parametrize("seed", [0, 27])
+def test_random_posteriors_match_tempering(seed):
+    post = independent.random_analysis(seed)
+    expected = independent.tempered_samples(post, 10_000)
+    for method in METHODS:
+        points = post.sample(method=method, seed=seed).points
+        assert abs((points.mean(0) - expected.mean(0)) / expected.std(0)).max() < 0.15
+        np.testing.assert_allclose(points.std(0), expected.std(0), rtol=0.15)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from wde_rs import fitting, presets
 from wde_rs.arrays import Array
 from wde_rs.density import Density
+from wde_rs.errors import ExtrapolationError
 from wde_rs.likelihoods import Term
 from wde_rs.parameters import Parameter
 
@@ -50,6 +51,8 @@ class Posterior(Density):
         if self.exact:
             raise ValueError('mock spectra come from the emulator: use cmb = "emulator"')
         density, point = self._named(truth)
+        if density.chi2_terms(point)[1]:
+            raise ExtrapolationError("the mock's truth")
         drawn = msgspec.json.decode(density.core.mock(point, seed), type=list[_Mock])
         data = [
             msgspec.structs.replace(real, terms=mock.terms)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import jinja2
 import msgspec
-import numpy as np
 from matplotlib.figure import Figure
 
 from wde_rs import _core, files
 from wde_rs.analysis.evidence import Evidence
 from wde_rs.analysis.significance import Significance
 from wde_rs.analysis.verification import Verification
-from wde_rs.fitting import best_fit
+from wde_rs.fitting import search
 from wde_rs.results import bands, figures
-from wde_rs.results.folder import recorded
+from wde_rs.results.description import recorded
+from wde_rs.results.layout import is_report
 from wde_rs.results.residuals import residuals
 from wde_rs.run import Run
 from wde_rs.settings import as_toml
@@ -34,14 +34,22 @@ def _embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def write(run: Run, path: str | os.PathLike[str]) -> None:
-    """Write the page. Significance, evidence and CAMB's check appear if the run has them."""
+def write(run: Run, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Write the page. Significance, evidence and CAMB's check appear if the run has them.
+
+    Only an earlier report is replaced, unless `overwrite`.
+    """
+    path = Path(path)
+    if path.exists() and path.stat().st_size and not (overwrite or is_report(path)):
+        raise FileExistsError(
+            f"{path} is not a report: choose another file, or pass --overwrite (overwrite=True)"
+        )
     posterior, modes = run.posterior.emulated, run.modes
-    fit = best_fit(posterior)
-    best = np.array(list(fit.params.values()))
+    best = search(posterior).point
     panels = {
         s.name: figures.residuals(s.name, s.kind, residuals(posterior, s, best))
         for s in posterior.data
+        if run.goodness.fits
     }
     analyses = {
         title: str(msgspec.convert(run.analyses[name], kind))
@@ -53,13 +61,13 @@ def write(run: Run, path: str | os.PathLike[str]) -> None:
         run=run,
         version=_core.VERSION,
         data=" + ".join(dataset.name for dataset in posterior.data),
-        bands={quantity: _embedded(run.plot(quantity)) for quantity in bands.QUANTITIES},
+        bands=[_embedded(run.plot(quantity)) for quantity in bands.quantities(posterior)],
         table=run.summary().to_dicts(),
         triangle=_embedded(run.triangle()) if min(run.convergence.ess.values()) >= 100 else None,
         modes=modes and _embedded(figures.modes(modes.z, modes.shapes, modes.variance)),
         analyses=analyses,
-        fit=fit,
+        best=dict(zip(posterior.names, best, strict=True)) if run.goodness.fits else {},
         residuals={name: _embedded(figure) for name, figure in panels.items()},
         settings=as_toml(recorded(run.posterior)),
     )
-    files.write(Path(path), page)
+    files.write(path, page)

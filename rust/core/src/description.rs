@@ -182,3 +182,27 @@ pub struct Emulator {
     /// earlier one by one variable.
     pub monomials: Vec<Vec<usize>>,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STORED: &str = r#"{"format": 1,
+        "model": {"kind": "bins", "edges": [0.5], "join": "gp", "length": 0.3, "sharpness": 10},
+        "parameters": [{"name": "w1", "range": [-3, 0], "normal": [-1, 1]}],
+        "fixed": {"omegam": 0.3}, "prior": {"theory": "quintessence"},
+        "data": [{"name": "mine", "terms": [{"kind": "gaussian", "mean": [1], "covariance": [[1]],
+            "observables": [{"quantity": "rho", "z": 1}]}]}]}"#;
+
+    #[test]
+    fn a_misspelt_field_is_refused_by_name() -> Result<()> {
+        let stored = Description::from_json(STORED)?;
+        assert!(stored.prior.is_some());
+        for field in ["length", "normal", "prior", "theory", "z"] {
+            let misspelt = STORED.replace(&format!("\"{field}\""), &format!("\"{field}s\""));
+            let refusal = Description::from_json(&misspelt).err().map(|e| e.to_string());
+            assert!(refusal.is_some_and(|text| text.contains(&format!("`{field}s`"))), "{field}");
+        }
+        Ok(())
+    }
+}

@@ -112,7 +112,11 @@ impl Search<'_> {
             1
         };
         for start in 0..MAX_RANDOM_STARTS {
-            if start >= least + 2 * self.pressed(&dark).saturating_sub(1) + STARTS_FOR_A_MAXIMUM * self.rivals() {
+            if start
+                >= least
+                    + 2 * self.pressed(&dark).saturating_sub(1)
+                    + STARTS_FOR_A_MAXIMUM * self.rivals()
+            {
                 break;
             }
             // Every other start keeps to the best maximum but for a stretch of its history.
