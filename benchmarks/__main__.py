@@ -4,7 +4,17 @@ import os
 import subprocess
 import sys
 
-NAMES = ["likelihood", "analysis", "scaling", "planck", "calibration", "faults", "ohd", "own_data"]
+NAMES = [
+    "likelihood",
+    "analysis",
+    "scaling",
+    "planck",
+    "random_analyses",
+    "calibration",
+    "faults",
+    "ohd",
+    "own_data",
+]
 
 # Libraries get one thread each, and the BLAS kernels that are best for the processor.
 environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}

@@ -186,7 +186,7 @@ def test_hmcode_gets_the_w0wa_that_fits_rough_bins():
     # From the last two points of this table, CAMB would take w0 = 0.9.
     values = dict(zip(model.names, -1 + 1.9 * (-1.0) ** np.arange(30), strict=True))
     dark = boltzmann._settings(boltzmann.Point(model, POINT | values)).DarkEnergy
-    assert (dark.w, dark.wa) == pytest.approx((-1, 0), abs=0.25)
+    assert dark.w + dark.wa / 3 == pytest.approx(-1, abs=0.05)  # w at a = 2/3
     assert np.isfinite(boltzmann.spectra(boltzmann.Point(model, POINT | values))).all()
 
 

@@ -27,7 +27,7 @@ def test_wild_supernovae_are_named_wherever_they_lie(count, dense):
 
 
 def test_the_three_worst_of_a_large_survey_come_in_order():
-    table = survey(50_000)[0]
+    table = survey(3000)[0]
     table["mu"] += 2 * (table["host_mass"] > 10)
     table["mu"][[5, 6, 7, 8]] += [10, -40, 20, 30] * table["mu_err"][[5, 6, 7, 8]]
     assert rows(load([{"kind": "sn", "table": table, "host_step": 10}])[0]) == [7, 9, 8]

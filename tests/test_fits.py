@@ -57,7 +57,7 @@ def test_a_profile_finds_the_fit_behind_a_wall():
 
 
 def test_dark_energy_at_recombination_stops_a_compressed_cmb_set():
-    post = wde.Posterior(wde.W0WA(), ["jla", "boss-dr12", "6dfgs", "cmb-early"])
+    post = wde.Posterior(wde.Bins(n=12, z_max=1.5, join="step"), ["union3", "cmb-early"])
     with pytest.raises(wde.NotConvergedError, match="cmb-early assumes negligible dark energy"):
         post.sample(seed=1)
     own = {"kind": "early", "quantities": ["rdrag", "ombh2", "omch2"], "mean": [135, 0.0223, 0.12]}

@@ -88,7 +88,7 @@ def test_array_data_travel_with_the_run(tmp_path):
 def stopped(tmp_path):
     post = wde.Posterior.from_preset("desi-w0wa")
     with pytest.raises(wde.NotConvergedError):
-        post.sample(folder=tmp_path, max_steps=1111)
+        post.sample(folder=tmp_path, max_steps=111)
     return post, tmp_path
 
 
@@ -182,7 +182,7 @@ def test_bad_settings_do_not_cost_the_old_results(stopped):
         wde.Posterior(wde.LCDM(), ["sdss-mgs"], parameters={"hrd": (500, 600)}).sample(
             folder=folder, overwrite=True
         )
-    assert wde.load(folder).convergence.steps == 1111
+    assert wde.load(folder).convergence.steps == 111
 
 
 def test_resuming_leaves_a_users_own_settings_alone(tmp_path):

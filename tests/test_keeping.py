@@ -321,7 +321,7 @@ def test_a_failed_check_marks_the_files(failing):
 
 def test_the_files_of_an_unconverged_run_say_so_until_it_converges(tmp_path):
     def marks(run):
-        figures = [run.triangle(), *map(run.plot, ("w", "rho", "H"))]
+        figures = [run.triangle(), *map(run.plot, ("w", "rho", "H/H0"))]
         return [
             (tmp_path / "chain.txt").read_text("ascii").startswith("# NOT CONVERGED: the chain"),
             "not converged" in pl.read_csv(tmp_path / "bands.csv").row(0),

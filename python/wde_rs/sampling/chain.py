@@ -41,8 +41,7 @@ def decided(density: Density) -> Density:
 
 
 def _proposal(density: Density, best: Array) -> Proposal:
-    assert density.settings.sampler.seed is not None
-    return density.emulated.core.proposal(best, density.settings.sampler.seed)
+    return density.emulated.core.proposal(best, density.settings.sampler.seed or 0)
 
 
 def _start(

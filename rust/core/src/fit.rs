@@ -35,6 +35,15 @@ struct Position {
     extrapolated: bool,
 }
 
+impl Position {
+    /// Whether ln P is a little under the maximum's, and slopes towards it as a parabola would.
+    fn is_in_bowl_of(&self, maximum: &Fit) -> bool {
+        let excess = -2.0 * self.ln_p - maximum.chi2;
+        let slope = dot(&self.gradient, &maximum.point) - dot(&self.gradient, &self.point);
+        excess < 0.5 && (0.5 * excess..1.2 * excess).contains(&slope)
+    }
+}
+
 /// The maximum of a damped quadratic model of ln P.
 struct Step {
     shift: Vec<f64>,
@@ -102,19 +111,21 @@ impl Posterior {
     /// Climbs from `start` to the nearest maximum, leaving the parameters numbered in `held` as
     /// they are. [`Posterior::best_fit`] finds the highest.
     pub fn fit(&self, start: &[f64], held: &[usize]) -> Result<Fit> {
-        Ok(self.climb(start, held, TOLERANCE)?.0)
+        Ok(self.climb(start, held, TOLERANCE, None)?.0)
     }
 
     /// The fit to within `tolerance` in ln P, and the χ² where it ended, extrapolated or not.
+    /// A climb that reaches the bowl around a `known` maximum ends there at once.
     pub(crate) fn climb(
         &self,
         start: &[f64],
         held: &[usize],
         tolerance: f64,
+        known: Option<&Fit>,
     ) -> Result<(Fit, f64)> {
         self.check_point(start)?;
         let mut here = self.position(start.to_vec())?;
-        let (mut trusted, mut damping, mut converged) = (here.clone(), 1e-5, false);
+        let (mut trusted, mut damping, mut converged) = (here.clone(), 1e-7, false);
         for _ in 0..if here.ln_p.is_finite() { MAX_STEPS } else { 0 } {
             let Some(higher) = self.ascend(&here, held, &mut damping, tolerance)? else {
                 converged = true;
@@ -122,6 +133,9 @@ impl Posterior {
             };
             converged = higher.ln_p - here.ln_p < 1e-3 * tolerance;
             here = higher;
+            if let Some(known) = known.filter(|known| here.is_in_bowl_of(known)) {
+                return Ok((known.clone(), known.chi2));
+            }
             if !here.extrapolated || trusted.extrapolated {
                 trusted.clone_from(&here);
             }
@@ -159,10 +173,16 @@ impl Posterior {
         let free: Vec<usize> =
             (0..here.point.len()).filter(|&i| !held.contains(&i) && !pressed(i)).collect();
         let curvature = self.curvature_among(here, &free)?;
+        let mut undamped = false;
         while *damping < 1e8 {
             if let Some(step) = self.step(here, &curvature, &free, *damping) {
                 let promised = dot(&step.shift, &here.gradient) / 2.0;
-                if *damping <= 1e-7 && promised.abs() < tolerance {
+                if promised.abs() < tolerance && *damping > 1e-7 && !undamped {
+                    // Perhaps only the damping holds the step back.
+                    (*damping, undamped) = (1e-7, true);
+                    continue;
+                }
+                if promised.abs() < tolerance * if *damping <= 1e-7 { 1.0 } else { 1e-3 } {
                     break;
                 }
                 let mut there = self.moved(&here.point, &step.shift)?;
@@ -178,7 +198,7 @@ impl Posterior {
                     return Ok(Some(there));
                 }
             }
-            *damping *= 6.0;
+            *damping = (8.0 * *damping).max(1e-6);
         }
         Ok(None)
     }

@@ -6,7 +6,8 @@ use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 use rand_distr::StandardNormal;
 
 use crate::error::{Error, Result, ensure};
-use crate::{Batch, DataSet, Eos, Fit, Parameter, Posterior, Threads};
+use crate::search::Search;
+use crate::{Batch, DataSet, Fit, Parameter, Posterior, Threads};
 
 /// Each mock and each chain has its own stream of one seed.
 pub(crate) fn stream(seed: u64, index: u64) -> ChaCha8Rng {
@@ -51,37 +52,25 @@ impl Posterior {
     /// The best fits of `lcdm` from `start`, and of this posterior from there. The two must have
     /// the same data, and the same parameters but for dark energy's.
     pub fn fit_against(&self, lcdm: &Self, start: &[f64]) -> Result<(Fit, Fit)> {
-        self.nested_fits(lcdm, start, &self.lcdm_point(lcdm)?)
-    }
-
-    /// For each parameter, its place among those of `lcdm`, or else its value in ΛCDM.
-    fn lcdm_point(&self, lcdm: &Self) -> Result<Vec<std::result::Result<usize, f64>>> {
-        let eos = Eos::new(&self.description.model)?;
-        let values: Vec<_> = eos.names().iter().zip(eos.lcdm()).collect();
-        let place = |name: &String| {
-            let shared = lcdm.parameters().iter().position(|p| p.name == *name).map(Ok);
-            let dark =
-                values.iter().find(|(known, _)| *known == name).map(|&(_, value)| Err(value));
-            shared.or(dark).ok_or_else(|| Error(format!("ΛCDM must also sample {name}")))
-        };
-        let labels = |posterior: &Self| posterior.labels()[..posterior.measured].to_vec();
-        ensure!(labels(self) == labels(lcdm), "the two posteriors must have the same data");
-        self.parameters().iter().map(|p| place(&p.name)).collect()
-    }
-
-    fn nested_fits(
-        &self,
-        lcdm: &Self,
-        start: &[f64],
-        places: &[std::result::Result<usize, f64>],
-    ) -> Result<(Fit, Fit)> {
         let simple = lcdm.best_fit(start, &[])?;
-        let start: Vec<f64> =
-            places.iter().map(|place| place.map_or_else(|w| w, |i| simple.point[i])).collect();
-        let nested = self.ln_posterior(&start, &Threads::ONE)?.values[0].is_finite();
-        ensure!(nested, "the parameters' ranges must include ΛCDM");
-        let free = self.best_fit(&start, &[])?;
+        let free = self.best_fit(&self.as_lcdm(lcdm, &simple.point)?, &[])?;
         Ok((simple, free))
+    }
+
+    /// The point at which this posterior's model is that of `lcdm` at `point`.
+    fn as_lcdm(&self, lcdm: &Self, point: &[f64]) -> Result<Vec<f64>> {
+        let same_data = self.labels()[..self.measured] == lcdm.labels()[..lcdm.measured];
+        ensure!(same_data, "the two posteriors must have the same data");
+        let mut values = vec![];
+        for Parameter { name, .. } in self.parameters() {
+            let shared = lcdm.place(name).map(|i| point[i]);
+            let dark = self.eos.names().iter().position(|known| known == name);
+            let value = shared.or(dark.map(|i| self.eos.lcdm()[i]));
+            values.push(value.ok_or_else(|| Error(format!("ΛCDM must also sample {name}")))?);
+        }
+        let nested = self.ln_posterior(&values, &Threads::ONE)?.values[0].is_finite();
+        ensure!(nested, "the parameters' ranges must include ΛCDM");
+        Ok(values)
     }
 
     /// The Δχ² of [`Posterior::fit_against`] for each of the numbered `mocks`, which are drawn
@@ -94,8 +83,15 @@ impl Posterior {
         (seed, mocks): (u64, Range<u64>),
         threads: &Threads,
     ) -> Result<Batch> {
-        let (places, truths) = (self.lcdm_point(lcdm)?, lcdm.truths(truth)?);
-        let mut results: Vec<Result<_>> = mocks.clone().map(|_| Ok((0.0, 0))).collect();
+        let truths = lcdm.truths(truth)?;
+        let simple_starts = Search::new(lcdm, &[]).starts(truth)?;
+        let free_starts = Search::new(self, &[]).starts(&self.as_lcdm(lcdm, truth)?)?;
+        let best_fit = |posterior: &Self, starts: &[Vec<f64>]| {
+            let mut search = Search::new(posterior, &[]);
+            search.explore(starts)?;
+            Ok(search.results()?.swap_remove(0))
+        };
+        let mut results: Vec<Result<f64>> = mocks.clone().map(|_| Ok(0.0)).collect();
         threads.share(results.len(), mocks.zip(&mut results), |jobs| {
             // Draws come from a copy that keeps the real data, so no mock depends on the last.
             let (mut source, mut simple, mut free) = (lcdm.clone(), lcdm.clone(), self.clone());
@@ -106,13 +102,15 @@ impl Posterior {
                     simple.kernel.terms[k].observe(&data);
                     free.kernel.terms[k].observe(&data);
                 }
-                let (simple, free) = free.nested_fits(&simple, truth, &places)?;
+                let (simple, free): (Fit, Fit) =
+                    (best_fit(&simple, &simple_starts)?, best_fit(&free, &free_starts)?);
                 let outside = simple.extrapolated || free.extrapolated;
-                Ok(if outside { (f64::NAN, 1) } else { (free.chi2 - simple.chi2, 0) })
+                Ok(if outside { f64::NAN } else { free.chi2 - simple.chi2 })
             };
             jobs.for_each(|(index, result)| *result = refit(index));
         });
-        let (values, outside): (_, Vec<usize>) = results.into_iter().collect::<Result<_>>()?;
-        Ok(Batch { values, extrapolated: outside.iter().sum() })
+        let values: Vec<f64> = results.into_iter().collect::<Result<_>>()?;
+        let extrapolated = values.iter().filter(|value| value.is_nan()).count();
+        Ok(Batch { values, extrapolated })
     }
 }

@@ -234,11 +234,11 @@ impl Map<'_> {
             };
             let mut guess: Vec<f64> =
                 posterior.parameters().iter().enumerate().map(ahead).collect();
-            let mut fit = posterior.climb(&guess, &[axis], 0.05)?.0;
+            let mut fit = posterior.climb(&guess, &[axis], 0.05, None)?.0;
             if !fit.chi2.is_finite() {
                 guess.clone_from(&last);
                 guess[axis] = (last[axis] + step).clamp(low, high);
-                fit = posterior.climb(&guess, &[axis], 0.05)?.0;
+                fit = posterior.climb(&guess, &[axis], 0.05, None)?.0;
             }
             if fit.extrapolated || fit.chi2 > deepest {
                 break;

@@ -1,9 +1,9 @@
 //! The global best fit: climbs from ΛCDM, from the kinds of model that rival it, and at random.
 //!
-//! The rivals are those that mimic ΛCDM's distances: dark energy that stands in for matter, that
-//! lasts until recombination, or that vanishes in the past. Each maximum beyond the first, and
-//! each bin on a bound, buys more random starts: a simple posterior costs a few climbs, and a rugged
-//! one dozens.
+//! The rivals are those that mimic ΛCDM's distances: dark energy that stands in for matter or for
+//! curvature, that lasts until recombination, or that vanishes in the past. Each maximum beyond the
+//! first, and each bin on a bound, buys more random starts: a simple posterior costs a few climbs,
+//! and a rugged one dozens.
 
 use rand::{RngExt, rngs::ChaCha8Rng};
 
@@ -14,8 +14,10 @@ use crate::{Fit, Posterior, Threads};
 /// Maxima whose χ² differ by less than this are one, and those this much above the best are none.
 const SAME: f64 = 0.01;
 const IRRELEVANT: f64 = 12.0;
+/// A kind of model that costs this much in χ² cannot rival ΛCDM.
+const EXCLUDED: f64 = 40.0;
 const STARTS_FOR_A_MAXIMUM: usize = 6;
-const MAX_RANDOM_STARTS: usize = 36;
+const MAX_RANDOM_STARTS: usize = 48;
 const MAX_HOPS: usize = 8;
 /// The tolerances in ln P of the climbs that only place a start, and of the others.
 const ROUGH: f64 = 0.3;
@@ -27,9 +29,13 @@ struct Maximum {
     found: usize,
 }
 
-struct Search<'a> {
+pub(crate) struct Search<'a> {
     posterior: &'a Posterior,
     held: &'a [usize],
+    /// The places of the free parameters of dark energy, of curvature, and of what sets Ω_m.
+    dark: Vec<usize>,
+    curvature: Option<usize>,
+    matter: Option<usize>,
     rng: ChaCha8Rng,
     /// Highest first.
     maxima: Vec<Maximum>,
@@ -47,10 +53,20 @@ impl Posterior {
     /// The best fit, and then the other maxima that were found.
     pub(crate) fn maxima(&self, guess: &[f64], held: &[usize]) -> Result<Vec<Fit>> {
         self.check_point(guess)?;
-        let mut search =
-            Search { posterior: self, held, rng: stream(0, 0), maxima: vec![], escaped: None };
-        search.explore(guess)?;
-        search.results(guess)
+        let mut search = Search::new(self, held);
+        let starts = search.starts(guess)?;
+        if starts.is_empty() && !held.is_empty() {
+            let point = guess.to_vec();
+            return Ok(vec![Fit {
+                point,
+                chi2: f64::INFINITY,
+                converged: true,
+                extrapolated: false,
+            }]);
+        }
+        search.explore(&starts)?;
+        search.confirm()?;
+        search.results()
     }
 
     /// The places of dark energy's sampled parameters, from today backwards.
@@ -69,79 +85,110 @@ impl Posterior {
     }
 }
 
-impl Search<'_> {
-    fn explore(&mut self, guess: &[f64]) -> Result<()> {
-        let (posterior, held) = (self.posterior, self.held);
+impl<'a> Search<'a> {
+    pub fn new(posterior: &'a Posterior, held: &'a [usize]) -> Self {
         let free = |i: &usize| !held.contains(i);
-        let dark: Vec<usize> = posterior.dark_parameters().into_iter().filter(free).collect();
-        let curvature = posterior.place("omk").filter(free);
-        // The parameter that sets Ω_m, and where in its range that is low. The CMB fixes Ω_m h².
-        let (matter, low) = if posterior.measures_angle() {
-            (posterior.place("H0").filter(free), 0.8)
-        } else {
-            (posterior.place("omegam").or(posterior.place("omch2")).filter(free), 0.02)
-        };
-        let Some(lcdm) = self.climb_from(guess, &dark)? else { return Ok(()) };
+        // The CMB fixes Ω_m h², which leaves Ω_m to H0.
+        let matter = if posterior.measures_angle() { "H0" } else { "omch2" };
+        Self {
+            posterior,
+            held,
+            dark: posterior.dark_parameters().into_iter().filter(free).collect(),
+            curvature: posterior.place("omk").filter(free),
+            matter: posterior.place("omegam").or(posterior.place(matter)).filter(free),
+            rng: stream(0, 0),
+            maxima: vec![],
+            escaped: None,
+        }
+    }
 
-        let with = |places: &[usize], share: f64| {
-            let mut point = lcdm.clone();
-            for &i in places {
-                point[i] = posterior.within_range(i, share);
-            }
-            point
-        };
-        if let Some(&last) = dark.last() {
-            self.climb_from(&with(&[last], 0.97), &[last])?;
-            self.climb_from(&with(&dark[dark.len() / 2..], 0.05), &dark[dark.len() / 2..])?;
-            if let Some(matter) = matter {
-                self.climb_from(&with(&[matter], low), &[matter])?;
+    /// The best ΛCDM, then a model of each kind that might rival it. They serve any mock data too.
+    pub fn starts(&mut self, guess: &[f64]) -> Result<Vec<Vec<f64>>> {
+        let Some(lcdm) = self.placed(guess, &self.dark.clone())? else { return Ok(vec![]) };
+        // The parameters that make each kind, and how far through their ranges they lie.
+        let mut kinds: Vec<(Vec<usize>, f64)> = vec![];
+        if let Some(&last) = self.dark.last() {
+            let low_matter = if self.posterior.measures_angle() { 0.8 } else { 0.02 };
+            kinds.push((vec![last], 0.995));
+            kinds.push((self.dark[self.dark.len() / 2..].to_vec(), 0.05));
+            kinds.extend(self.matter.map(|matter| (vec![matter], low_matter)));
+        }
+        if let Some(curvature) = self.curvature {
+            kinds.extend([(vec![curvature], 0.05), (vec![curvature], 0.95)]);
+        }
+
+        let mut starts = vec![lcdm.point.clone()];
+        for (chosen, share) in kinds {
+            for reach in [1.0, 0.6] {
+                let mut point = lcdm.point.clone();
+                for &i in &chosen {
+                    point[i] += reach * (self.posterior.within_range(i, share) - point[i]);
+                }
+                let rival = self.placed(&point, &chosen)?;
+                if let Some(rival) = rival.filter(|rival| rival.chi2 < lcdm.chi2 + EXCLUDED) {
+                    starts.push(rival.point);
+                    break;
+                }
             }
         }
-        if let Some(curvature) = curvature {
-            self.climb_from(&with(&[curvature], 0.1), &[curvature])?;
-            self.climb_from(&with(&[curvature], 0.9), &[curvature])?;
-        }
+        Ok(starts)
+    }
 
-        let shape: Vec<usize> = dark.iter().copied().chain(curvature).collect();
-        // Curvature and dark energy can stand in for one another.
-        let least = if dark.is_empty() {
-            0
-        } else if curvature.is_some() {
-            8
-        } else {
-            1
-        };
+    /// Climbs from the `starts`, and then from random ones for as long as that seems to pay.
+    pub fn explore(&mut self, starts: &[Vec<f64>]) -> Result<()> {
+        for start in starts {
+            self.climb_from(start, &[])?;
+        }
+        if starts.is_empty() {
+            return Ok(());
+        }
+        let shape: Vec<usize> = self.dark.iter().copied().chain(self.curvature).collect();
+        // Where the data exclude no kind of rival, they may not exclude their mixtures either.
+        let loose = starts.len() > 3 && self.posterior.measures_angle() && !self.dark.is_empty();
+        let least = if loose { 16 } else { 0 };
+        if let Some(hubble) = self.matter.filter(|_| loose) {
+            // Dark energy that surges in the past shortens the way to the CMB, and lets H0 soar.
+            for share in [0.75, 0.95] {
+                let (mut point, mut chosen) = (starts[0].clone(), vec![hubble]);
+                chosen.extend(&self.dark[self.dark.len() * 2 / 3..]);
+                for &i in &chosen {
+                    point[i] =
+                        self.posterior.within_range(i, if i == hubble { 1.0 } else { share });
+                }
+                self.climb_from(&point, &chosen)?;
+            }
+        }
         for start in 0..MAX_RANDOM_STARTS {
-            if start
-                >= least
-                    + 2 * self.pressed(&dark).saturating_sub(1)
-                    + STARTS_FOR_A_MAXIMUM * self.rivals()
+            if start >= least + self.pressed() + STARTS_FOR_A_MAXIMUM * self.rivals()
+                || shape.is_empty()
             {
                 break;
             }
+            let (mut point, mut chosen) = (starts[start / 2 % starts.len()].clone(), shape.clone());
             // Every other start keeps to the best maximum but for a stretch of its history.
-            let best = self.maxima.first().filter(|_| start % 2 == 1);
-            let mut point = best.map_or(&lcdm, |best| &best.fit.point).clone();
-            let first = self.rng.random_range(0..=shape.len().saturating_sub(1));
-            let end = self.rng.random_range(first..=shape.len()).max(first + 1).min(shape.len());
-            let mut moved = if best.is_some() { &shape[first..end] } else { &shape[..] }.to_vec();
-            moved.extend(matter.filter(|_| start % 4 == 2));
-            for &i in &moved {
-                point[i] = posterior.within_range(i, self.rng.random());
+            if let Some(best) = self.maxima.first().filter(|_| start % 2 == 1) {
+                let first = self.rng.random_range(0..shape.len());
+                chosen = shape[first..=self.rng.random_range(first..shape.len())].to_vec();
+                point.clone_from(&best.fit.point);
             }
-            self.climb_from(&point, &moved)?;
+            chosen.extend(self.matter.filter(|_| start % 4 == 2));
+            for &i in &chosen {
+                point[i] = self.posterior.within_range(i, self.rng.random());
+            }
+            self.climb_from(&point, &chosen)?;
         }
-        self.confirm()
+        Ok(())
     }
 
-    /// How many of these parameters the best maximum has on a bound, as it has when data are few.
-    fn pressed(&self, places: &[usize]) -> usize {
-        let Some(best) = self.maxima.first() else { return 0 };
+    /// How many bins beyond the first the best maximum has on a bound, with no prior to tie them.
+    fn pressed(&self) -> usize {
+        let untied = self.posterior.description.prior.is_none();
+        let Some(best) = self.maxima.first().filter(|_| untied) else { return 0 };
         let on_bound = |&&i: &&usize| {
             let (low, high) = self.posterior.parameters()[i].range;
             best.fit.point[i] == low || best.fit.point[i] == high
         };
-        places.iter().filter(on_bound).count()
+        self.dark.iter().filter(on_bound).count().saturating_sub(1)
     }
 
     /// The maxima beyond the first that are high enough to matter.
@@ -172,7 +219,7 @@ impl Search<'_> {
     /// `point`, or else the best of the nearest random ones where the posterior is not zero.
     fn allowed_near(&mut self, point: &[f64]) -> Result<Option<Vec<f64>>> {
         for reach in [0.0, 0.03, 0.1, 0.3, 0.6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0] {
-            let count = if reach == 0.0 { 1 } else { (256.0 * reach) as usize };
+            let count = ((256.0 * reach) as usize).max(1);
             let points: Vec<f64> = (0..count).flat_map(|_| self.scattered(point, reach)).collect();
             let ln_p = self.posterior.ln_posterior(&points, &Threads::ONE)?.values;
             let allowed = points.chunks(point.len()).zip(ln_p).filter(|(_, ln_p)| ln_p.is_finite());
@@ -183,14 +230,22 @@ impl Search<'_> {
         Ok(None)
     }
 
-    /// Fits the rest to the `chosen` parameters of `start`, then frees those too and records the
-    /// maximum. Returns the first of the two fits.
-    fn climb_from(&mut self, start: &[f64], chosen: &[usize]) -> Result<Option<Vec<f64>>> {
-        let Some(mut start) = self.allowed_near(start)? else { return Ok(None) };
-        if !chosen.is_empty() {
-            start = self.posterior.climb(&start, &[self.held, chosen].concat(), ROUGH)?.0.point;
-        }
-        let (fit, ended) = self.posterior.climb(&start, self.held, FINE)?;
+    /// A rough fit of the rest to the `chosen` parameters of `point`.
+    fn placed(&mut self, point: &[f64], chosen: &[usize]) -> Result<Option<Fit>> {
+        let Some(start) = self.allowed_near(point)? else { return Ok(None) };
+        Ok(Some(self.posterior.climb(&start, &[self.held, chosen].concat(), ROUGH, None)?.0))
+    }
+
+    /// Records the maximum above `start`, which is first [`Search::placed`] if any are `chosen`.
+    fn climb_from(&mut self, start: &[f64], chosen: &[usize]) -> Result<()> {
+        let start = if chosen.is_empty() {
+            self.allowed_near(start)?
+        } else {
+            self.placed(start, chosen)?.map(|fit| fit.point)
+        };
+        let Some(start) = start else { return Ok(()) };
+        let best = self.maxima.first().map(|best| &best.fit);
+        let (fit, ended) = self.posterior.climb(&start, self.held, FINE, best)?;
         if fit.extrapolated {
             self.escape(fit, ended)?;
         } else if let Some(known) =
@@ -204,7 +259,7 @@ impl Search<'_> {
             let place = self.maxima.partition_point(|known| known.fit.chi2 < fit.chi2);
             self.maxima.insert(place, Maximum { fit, found: 1 });
         }
-        Ok(Some(start))
+        Ok(())
     }
 
     /// Records a climb that ended beyond the emulator's limits. One that was never within them says
@@ -222,7 +277,8 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn results(self, guess: &[f64]) -> Result<Vec<Fit>> {
+    /// The best fit, and then the other maxima.
+    pub fn results(self) -> Result<Vec<Fit>> {
         let mut fits: Vec<Fit> = vec![];
         for Maximum { fit, found } in self.maxima {
             fits.push(Fit { converged: fit.converged && found > 1, ..fit });
@@ -233,17 +289,13 @@ impl Search<'_> {
                 let higher = if fit.chi2 < best.chi2 { fit } else { best.clone() };
                 *best = Fit { converged: false, extrapolated: true, ..higher };
             }
-            (None, None) if self.held.is_empty() => {
+            (None, None) => {
                 return Err(Error(
                     "the posterior is zero everywhere that was tried: check that the ranges leave \
                      room for dark energy, let w be negative at early times, and reach the \
                      tabulated BAO distances"
                         .into(),
                 ));
-            }
-            (None, None) => {
-                let point = guess.to_vec();
-                fits.push(Fit { point, chi2: f64::INFINITY, converged: true, extrapolated: false });
             }
             _ => {}
         }
