@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks.timing import table
 from tests.calibration import ranks, uniformity
-from wde_rs import style
+from wde_rs.output import style
 
 RUNS, BINS = 300, 10
 

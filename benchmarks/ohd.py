@@ -8,9 +8,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr
 
-from wde_rs import models, ohd
-from wde_rs.arrays import Array
+from wde_rs import ohd
+from wde_rs._util.arrays import Array
 from wde_rs.ohd.cosmology import MODELS, PLANCK
+from wde_rs.spec import models
 
 REDSHIFTS = [0.3, 0.7, 1.0, 1.5]
 SURVEYS, MOCKS = 10, 300

@@ -7,7 +7,7 @@ import numpy as np
 import wde_rs as wde
 from benchmarks.timing import command, table
 from tests import independent
-from wde_rs.fitting import search
+from wde_rs.engine.fits import search
 
 ANALYSES, SEEDS = 150, 3
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wde_rs.cmb import boltzmann
+from wde_rs.engine import boltzmann
 
 
 def least(work, seconds=0.3, repeats=3):

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 import wde_rs as wde
-from wde_rs import workers
+from wde_rs._util import workers
 
 
 @pytest.mark.parametrize(

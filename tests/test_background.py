@@ -5,7 +5,7 @@ import pytest
 
 import wde_rs as wde
 from tests import reference
-from wde_rs.cmb import boltzmann
+from wde_rs.engine import boltzmann
 
 
 def random_point(rng, model, last=0.0):

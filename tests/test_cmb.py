@@ -8,8 +8,8 @@ import pytest
 
 import wde_rs as wde
 from tests.reference import random_bins
-from wde_rs.cmb import boltzmann, planck
-from wde_rs.cmb.emulator import INPUTS
+from wde_rs.engine import boltzmann, planck
+from wde_rs.engine.emulator import INPUTS
 
 POINT = {
     "H0": 67.3,

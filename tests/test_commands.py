@@ -103,7 +103,7 @@ def test_compare(option, variants):
 
 
 def test_users_text_stays_text():
-    from wde_rs import report
+    from wde_rs.output import report
 
     name = r"<script>a_b & $\x{</script>"
     table = {"z": [0.2, 0.9, 1.6], "H": [75.0, 115.0, 170.0], "sigma": [4.0, 9.0, 9.0]}

@@ -7,7 +7,7 @@ import pytest
 import wde_rs as wde
 from wde_rs.data import catalogue, load
 from wde_rs.data.degeneracy import degenerate
-from wde_rs.likelihoods import DataSet, Gaussian, Observable
+from wde_rs.spec.description import DataSet, Gaussian, Observable
 
 SHIFT = {
     "kind": "early",

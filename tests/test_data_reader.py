@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from wde_rs.data import load, reader
+from wde_rs.data import load
+from wde_rs.data.read import text as reader
 
 CSV = "z,H,sigma\n0.07,69,19.6\n0.179,75.5,4\n1.037,154,20.5\n"
 COLUMNS = {"z": [0.07, 0.179, 1.037], "H": [69, 75.5, 154], "sigma": [19.6, 4, 20.5]}

@@ -10,7 +10,8 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize, minimize_scalar
 
-from wde_rs.data import load, supernovae
+from wde_rs.data import load
+from wde_rs.data.build import supernovae
 
 BLOCKS = {
     "mag": (0, 0),

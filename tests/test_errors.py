@@ -2,8 +2,8 @@
 
 import pytest
 
+from wde_rs._util.errors import unknown
 from wde_rs.data import catalogue
-from wde_rs.errors import unknown
 
 OPTIONS = [*catalogue(), "H0", "ombh2", "omch2", "omegam", "omk", "ns", "w1", "w2", "wa", "wcdm"]
 

@@ -9,7 +9,7 @@ import wde_rs as wde
 from tests import independent, stored
 from tests.reference import PAPER_EDGES
 from wde_rs.cli import main
-from wde_rs.fitting import search
+from wde_rs.engine.fits import search
 
 
 @pytest.mark.parametrize(

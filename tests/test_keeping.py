@@ -16,9 +16,11 @@ from matplotlib.text import Text
 
 import wde_rs as wde
 from tests.stored import copied
-from wde_rs import files, report, running
+from wde_rs._util import files
 from wde_rs.analysis import evidence, verification
+from wde_rs.api import running
 from wde_rs.cli import main
+from wde_rs.output import report
 
 QUICK = wde.Sampler("nuts", seed=1, ess=100)
 

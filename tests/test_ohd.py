@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from scipy import integrate, optimize, stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from wde_rs import models, ohd
+from wde_rs import ohd
 from wde_rs.ohd.cosmology import MODELS, PLANCK
+from wde_rs.spec import models
 
 Z = np.array([0.3, 0.7, 1.0, 1.5])
 FIXED = ohd.Cosmology(sigma_omh2=0)

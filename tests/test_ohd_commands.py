@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from wde_rs import ohd
 from wde_rs.cli.ohd import add_commands
-from wde_rs.ohd import yu2013
+from wde_rs.papers import yu2013
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ import pytest
 
 import wde_rs as wde
 from tests.reference import PLANCK, random_bins
-from wde_rs.likelihoods import DataSet, Gaussian
+from wde_rs.spec.description import DataSet, Gaussian
 
 DATA = [
     ["pantheon-plus", "desi-dr2", "cmb-early"],

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wde_rs as wde
-from wde_rs.settings import checked
+from wde_rs.spec.settings import checked
 
 
 def cases(shared, name):

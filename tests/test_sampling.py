@@ -4,10 +4,10 @@ from emcee.autocorr import integrated_time
 
 import wde_rs as wde
 from tests import calibration, independent
-from wde_rs import presets
-from wde_rs.fitting import best_point
+from wde_rs.engine.fits import best_point
 from wde_rs.sampling import convergence
 from wde_rs.sampling.trace import Step, Trace
+from wde_rs.spec import presets
 
 METHODS = ["emcee", "nuts"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 import wde_rs as wde
-from wde_rs import presets, settings
+from wde_rs.spec import presets, settings
 
 
 def from_text(tmp_path, text):

@@ -13,7 +13,7 @@ import wde_rs as wde
 from tests.stored import FORMAT1, copied
 from tests.test_folder import posix, started
 from wde_rs.analysis import verification
-from wde_rs.cmb import boltzmann
+from wde_rs.engine import boltzmann
 from wde_rs.training import train
 
 
@@ -50,7 +50,8 @@ def test_a_missing_mpi_library_is_named(tmp_path):
 
 SLOW_CAMB = """
 import time
-from wde_rs import cli, workers
+from wde_rs import cli
+from wde_rs._util import workers
 from wde_rs.analysis import verification
 
 def work(task):

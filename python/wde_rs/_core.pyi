@@ -3,7 +3,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 
 __all__ = [
     "MAX_BINS",

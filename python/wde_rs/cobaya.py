@@ -5,9 +5,9 @@ from typing import Any
 from cobaya.likelihood import Likelihood
 from cobaya.theories.camb.camb import CAMB
 
-from wde_rs.cmb.boltzmann import set_dark_energy, w_table
-from wde_rs.density import Density
-from wde_rs.settings import checked
+from wde_rs.engine.boltzmann import set_dark_energy, w_table
+from wde_rs.engine.compiled import LogPosterior
+from wde_rs.spec.settings import checked
 
 
 def _bins(options: dict[str, Any] | None) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class BinsPrior(Likelihood):  # type: ignore[misc]
     def initialize(self) -> None:
         sections = {"model": _bins(self.bins), "prior": self.correlation or {}}
         settings = checked(sections | {"data": [], "parameters": {"omegam": 0.3}})
-        self._prior = Density.from_settings(settings, [])
+        self._prior = LogPosterior.from_settings(settings, [])
 
     def get_requirements(self) -> list[str]:
         return self._prior.names

@@ -5,8 +5,8 @@ import numpy as np
 import vegas
 from scipy import special
 
-from wde_rs.arrays import Array
-from wde_rs.density import Density
+from wde_rs._util.arrays import Array
+from wde_rs.engine.compiled import LogPosterior
 from wde_rs.sampling import prior as priors
 
 PRECISION = 0.03  # in ln Z
@@ -31,10 +31,10 @@ class Evidence(msgspec.Struct, frozen=True):
         )
 
 
-def _ln_integral(density: Density, samples: Array) -> tuple[float, float]:
+def _ln_integral(posterior: LogPosterior, samples: Array) -> tuple[float, float]:
     """ln ∫ P dθ and its error, in coordinates that whiten the `samples` of P."""
     mean, root = samples.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(samples.T)))
-    dimension, peak = len(mean), float(density.core.ln_posterior(samples)[0].max())
+    dimension, peak = len(mean), float(posterior.core.ln_posterior(samples)[0].max())
     # The unit cube maps to a Gaussian, with tails as heavy as the dimension can afford.
     tails = 0.5 / np.sqrt(dimension)
 
@@ -44,7 +44,7 @@ def _ln_integral(density: Density, samples: Array) -> tuple[float, float]:
         white = np.sinh(tails * normal) / tails
         ln_jacobian = np.sum(normal**2 + np.log1p((tails * white) ** 2), axis=1) / 2
         return np.asarray(
-            np.exp(density.core.ln_posterior(mean + white @ root.T)[0] + ln_jacobian - peak)
+            np.exp(posterior.core.ln_posterior(mean + white @ root.T)[0] + ln_jacobian - peak)
         )
 
     rng = np.random.default_rng(0)
@@ -63,11 +63,11 @@ def _ln_integral(density: Density, samples: Array) -> tuple[float, float]:
     return float(np.log(result.mean) + peak + ln_volume), float(error)
 
 
-def ln_evidence(density: Density, samples: Array) -> tuple[float, float]:
+def ln_evidence(posterior: LogPosterior, samples: Array) -> tuple[float, float]:
     """ln Z and its error, from `samples` of the posterior."""
-    ln_z, error = _ln_integral(density, samples)
-    prior = priors.alone(density)
-    separate = density.parameters
+    ln_z, error = _ln_integral(posterior, samples)
+    prior = priors.alone(posterior)
+    separate = posterior.parameters
     if prior is not None and prior.settings.prior is not None:
         ln_volume, volume_error = _ln_integral(prior, priors.draws(prior))
         ln_z, error = ln_z - ln_volume, float(np.hypot(error, volume_error))

@@ -6,12 +6,12 @@ from numpy.polynomial import chebyshev
 from scipy import special
 
 from wde_rs import _core
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 from wde_rs.data.degeneracy import degenerate
-from wde_rs.density import Density
-from wde_rs.fitting import guess, search
-from wde_rs.likelihoods import DataSet, Table
-from wde_rs.models import W0WA
+from wde_rs.engine.compiled import LogPosterior
+from wde_rs.engine.fits import guess, search
+from wde_rs.spec.description import DataSet, Table
+from wde_rs.spec.models import W0WA
 
 IMPOSSIBLE = 1e-6  # a p-value that no chance explains
 NOTABLE = 0.0027  # 3σ
@@ -55,29 +55,29 @@ def _floor(dataset: DataSet) -> float:
     return sum(float(chebyshev.chebgrid2d(unit, unit, t.coefficients).min()) for t in tables)
 
 
-def _set_chi2(density: Density, dataset: DataSet, point: Array) -> float:
-    own = np.equal(density.core.labels(), dataset.name)
-    return float(density.chi2_terms(point)[0][0, own].sum())
+def _set_chi2(posterior: LogPosterior, dataset: DataSet, point: Array) -> float:
+    own = np.equal(posterior.core.labels(), dataset.name)
+    return float(posterior.chi2_terms(point)[0][0, own].sum())
 
 
 def _chance(dataset: DataSet, chi2: float) -> float:
     return float(special.chdtrc(dataset.points, max(0.0, chi2 - _floor(dataset))))
 
 
-def _fit_of(density: Density, names: list[str]) -> tuple[_core.Fit, float]:
+def _fit_of(posterior: LogPosterior, names: list[str]) -> tuple[_core.Fit, float]:
     """The best fit of some of the sets, and how many parameters they constrain."""
-    part = density.core.only(names)
-    fit, widths = part.best_fit(guess(density), []), np.ptp(density.bounds, axis=0) / 12**0.5
+    part = posterior.core.only(names)
+    fit, widths = part.best_fit(guess(posterior), []), np.ptp(posterior.bounds, axis=0) / 12**0.5
     curvature = part.curvature(fit.point).reshape(len(widths), -1) * np.outer(widths, widths)
     gains = np.maximum(np.linalg.eigvalsh(curvature), 0)
     return fit, float(np.sum(gains / (1 + gains)))
 
 
-def _misfit(density: Density, dataset: DataSet) -> str | None:
+def _misfit(posterior: LogPosterior, dataset: DataSet) -> str | None:
     """Why `dataset` cannot be right, if neither this model nor w0wa can fit it even alone."""
-    chi2 = _set_chi2(density, dataset, _fit_of(density, [dataset.name])[0].point)
+    chi2 = _set_chi2(posterior, dataset, _fit_of(posterior, [dataset.name])[0].point)
     if _chance(dataset, chi2) < IMPOSSIBLE:
-        flexible = density.replace(model=W0WA(), data=[dataset], prior=None, parameters={})
+        flexible = posterior.replace(model=W0WA(), data=[dataset], prior=None, parameters={})
         chi2 = min(chi2, search(flexible).chi2)
     if _chance(dataset, chi2) >= IMPOSSIBLE:
         return None
@@ -88,16 +88,19 @@ def _misfit(density: Density, dataset: DataSet) -> str | None:
     )
 
 
-def _tensions(density: Density) -> list[str]:
+def _tensions(posterior: LogPosterior) -> list[str]:
     """Each set against the rest, by Q_DMAP = χ²_AB − χ²_A − χ²_B (arXiv:1806.04649)."""
-    names = [dataset.name for dataset in density.data]
+    names = [dataset.name for dataset in posterior.data]
     if len(names) < 2:
         return []
-    (joint, shared), (prior, preset) = _fit_of(density, names), _fit_of(density, [])
+    (joint, shared), (prior, preset) = _fit_of(posterior, names), _fit_of(posterior, [])
     found = []
     for name in names[:1] if len(names) == 2 else names:
         others = [other for other in names if other != name]
-        (own, own_count), (rest, rest_count) = _fit_of(density, [name]), _fit_of(density, others)
+        (own, own_count), (rest, rest_count) = (
+            _fit_of(posterior, [name]),
+            _fit_of(posterior, others),
+        )
         excess = joint.chi2 + prior.chi2 - own.chi2 - rest.chi2
         freedom = max(1.0, own_count + rest_count - shared - preset)
         chance = special.chdtrc(freedom, max(0.0, excess))
@@ -110,39 +113,39 @@ def _tensions(density: Density) -> list[str]:
     return found
 
 
-def _unfit(density: Density, best: Array) -> list[str]:
+def _unfit(posterior: LogPosterior, best: Array) -> list[str]:
     """The sets that are wrong in themselves."""
     found = []
-    for dataset in density.data:
+    for dataset in posterior.data:
         if reason := degenerate(dataset):
             found.append(f"{reason}. This run needs a rerun")
-        elif dataset.points and _chance(dataset, _set_chi2(density, dataset, best)) < IMPOSSIBLE:
-            found += filter(None, [_misfit(density, dataset)])
+        elif dataset.points and _chance(dataset, _set_chi2(posterior, dataset, best)) < IMPOSSIBLE:
+            found += filter(None, [_misfit(posterior, dataset)])
     return found
 
 
-def require_sound(density: Density) -> None:
+def require_sound(posterior: LogPosterior) -> None:
     """Refuse data that are wrong in themselves."""
-    if problems := _unfit(density.emulated, search(density).point):
+    if problems := _unfit(posterior.emulated, search(posterior).point):
         raise ValueError(problems[0])
 
 
-def goodness(density: Density) -> Goodness:
+def goodness(posterior: LogPosterior) -> Goodness:
     """How well the best fit fits."""
-    density, best = density.emulated, search(density)
-    problems = _unfit(density, best.point)
+    posterior, best = posterior.emulated, search(posterior)
+    problems = _unfit(posterior, best.point)
     if best.extrapolated:
         note = "No χ² is given, as the best fit lies beyond the CMB emulator's limits."
         return Goodness({}, problems, [note])
 
-    fits, notes = {}, [] if problems else _tensions(density)
-    for dataset in density.data:
-        chi2, points = _set_chi2(density, dataset, best.point), dataset.points
+    fits, notes = {}, [] if problems else _tensions(posterior)
+    for dataset in posterior.data:
+        chi2, points = _set_chi2(posterior, dataset, best.point), dataset.points
         fits[dataset.name] = SetFit(
             chi2, points or None, _chance(dataset, chi2) if points else None
         )
         about = f"χ² = {chi2:,.1f} for {points:,} points"
-        freedom = points - len(density.names)
+        freedom = points - len(posterior.names)
         if freedom > 0 and special.chdtr(freedom, max(0.0, chi2 - _floor(dataset))) < IMPOSSIBLE:
             notes.append(
                 f"{dataset.name} fits far too well, {about}: unless it is a noiseless mock, its "

@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 from scipy import linalg
 
-from wde_rs.arrays import Array
-from wde_rs.models import Bins, Model
+from wde_rs._util.arrays import Array
+from wde_rs.spec.models import Bins, Model
 
 # A mode, or a redshift, is the data's when they at least halve the prior's variance there.
 INFORMED = 0.5

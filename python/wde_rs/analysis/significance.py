@@ -8,12 +8,12 @@ import numpy as np
 from scipy import stats
 from tqdm import tqdm
 
+from wde_rs._util.arrays import Array
+from wde_rs._util.workers import spread
 from wde_rs.analysis.goodness import require_sound
-from wde_rs.arrays import Array
-from wde_rs.density import Density
-from wde_rs.fitting import guess, trusted
-from wde_rs.models import LCDM, Bins
-from wde_rs.workers import spread
+from wde_rs.engine.compiled import LogPosterior
+from wde_rs.engine.fits import guess, trusted
+from wde_rs.spec.models import LCDM, Bins
 
 MAX_MOCKS = 100_000_000
 MAX_DOUBT = 0.05  # in σ, from the mocks that have no trusted fit
@@ -55,29 +55,29 @@ class Significance(msgspec.Struct, frozen=True):
         )
 
 
-def lcdm_of(density: Density) -> Density:
+def lcdm_of(posterior: LogPosterior) -> LogPosterior:
     """ΛCDM on the same data, with the same ranges for the other parameters."""
-    dark = density.model.names
+    dark = posterior.model.names
     shared = {
-        name: value for name, value in density.resolved.parameters.items() if name not in dark
+        name: value for name, value in posterior.resolved.parameters.items() if name not in dark
     }
-    return density.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
+    return posterior.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
 
 
-def contains_lcdm(density: Density) -> bool:
+def contains_lcdm(posterior: LogPosterior) -> bool:
     """Whether the model has a free parameter, and is ΛCDM somewhere within the ranges."""
-    ranges = {p.name: p.range for p in density.parameters}
-    free = ranges.keys() & set(density.model.names)
-    ranges |= {name: (value, value) for name, value in density.fixed.items()}
-    lcdm = density.model.lcdm.items()
+    ranges = {p.name: p.range for p in posterior.parameters}
+    free = ranges.keys() & set(posterior.model.names)
+    ranges |= {name: (value, value) for name, value in posterior.fixed.items()}
+    lcdm = posterior.model.lcdm.items()
     return bool(free) and all(ranges[name][0] <= value <= ranges[name][1] for name, value in lcdm)
 
 
-def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
+def against_lcdm(posterior: LogPosterior) -> tuple[LogPosterior, Array, Array, float]:
     """ΛCDM and its best fit, then the best fit of `density`, and its Δχ²."""
-    if not set(density.model.names) & set(density.names):
+    if not set(posterior.model.names) & set(posterior.names):
         raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
-    lcdm, free = lcdm_of(density), density.emulated
+    lcdm, free = lcdm_of(posterior), posterior.emulated
     if any(free.fixed.get(name, value) != value for name, value in free.model.lcdm.items()):
         raise ValueError("the fixed dark-energy parameters must have their ΛCDM values")
     simple, best = free.core.fit_against(lcdm.core, guess(lcdm))
@@ -88,7 +88,12 @@ def against_lcdm(density: Density) -> tuple[Density, Array, Array, float]:
 
 
 def _refit(
-    free: Density, lcdm: Density, truth: Array, seed: int, observed: float, mocks: tuple[int, int]
+    free: LogPosterior,
+    lcdm: LogPosterior,
+    truth: Array,
+    seed: int,
+    observed: float,
+    mocks: tuple[int, int],
 ) -> Array:
     """How many of the `mocks` do as well as the data, and how many have no trusted fit."""
     delta_chi2 = free.core.mock_delta_chi2(lcdm.core, truth, seed, *mocks)
@@ -96,26 +101,28 @@ def _refit(
     return np.array([np.sum(delta_chi2 <= observed + 5e-4), np.isnan(delta_chi2).sum()])
 
 
-def _wilks(density: Density, best: Array, delta_chi2: float) -> float | None:
+def _wilks(posterior: LogPosterior, best: Array, delta_chi2: float) -> float | None:
     """Wilks' σ, unless bins, a prior or a bound on either fit break his theorem."""
-    lcdm = density.model.lcdm
-    dark = [(p, value) for p, value in zip(density.parameters, best, strict=True) if p.name in lcdm]
+    lcdm = posterior.model.lcdm
+    dark = [
+        (p, value) for p, value in zip(posterior.parameters, best, strict=True) if p.name in lcdm
+    ]
     bounded = any(p.normal or value in p.range or lcdm[p.name] in p.range for p, value in dark)
-    bounded |= density.model.w(1e9, density.dark_energy(best)) > -1e-6
-    if bounded or isinstance(density.model, Bins):
+    bounded |= posterior.model.w(1e9, posterior.dark_energy(best)) > -1e-6
+    if bounded or isinstance(posterior.model, Bins):
         return None
     return float(stats.norm.isf(stats.chi2.sf(-delta_chi2, len(dark)) / 2))
 
 
-def significance(density: Density, mocks: int, seed: int) -> Significance:
+def significance(posterior: LogPosterior, mocks: int, seed: int) -> Significance:
     """Draw `mocks` from the best ΛCDM fit, and refit each with both models as the data were."""
     if not (1 <= mocks <= MAX_MOCKS and 0 <= seed < 2**32):
         raise ValueError(f"mocks must be from 1 to {MAX_MOCKS:,}, and seed from 0 to 2³² − 1")
-    require_sound(density)
-    lcdm, truth, best, observed = against_lcdm(density)
-    refit = functools.partial(_refit, density.emulated, lcdm, truth, seed, observed)
+    require_sound(posterior)
+    lcdm, truth, best, observed = against_lcdm(posterior)
+    refit = functools.partial(_refit, posterior.emulated, lcdm, truth, seed, observed)
     counts = []
-    if density.executor is None:
+    if posterior.executor is None:
         with tqdm(desc="mocks", total=mocks, leave=False, disable=None) as bar:
             done, size = 0, 4
             while done < mocks:
@@ -126,7 +133,7 @@ def significance(density: Density, mocks: int, seed: int) -> Significance:
                 done, size = end, size * (2 if time.monotonic() - began < 0.2 else 1)
     else:
         batches = [(first, min(first + 500, mocks)) for first in range(0, mocks, 500)]
-        counts = spread(refit, batches, density.executor, "mocks")
+        counts = spread(refit, batches, posterior.executor, "mocks")
 
     exceeding, extrapolated = np.sum(counts, axis=0).tolist()
     most_sigma = _sigma(exceeding, mocks)
@@ -149,7 +156,7 @@ def significance(density: Density, mocks: int, seed: int) -> Significance:
         sigma=sigma,
         sigma_error=sigma_error,
         bound=not exceeding,
-        wilks_sigma=_wilks(density, best, observed),
+        wilks_sigma=_wilks(posterior, best, observed),
         extrapolated=extrapolated,
         seed=seed,
     )

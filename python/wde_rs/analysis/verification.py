@@ -3,11 +3,11 @@
 import msgspec
 import numpy as np
 
-from wde_rs.arrays import Array
-from wde_rs.cmb import boltzmann, planck
-from wde_rs.density import Density
-from wde_rs.likelihoods import Observable
-from wde_rs.workers import spread
+from wde_rs._util.arrays import Array
+from wde_rs._util.workers import spread
+from wde_rs.engine import boltzmann, planck
+from wde_rs.engine.compiled import LogPosterior
+from wde_rs.spec.description import Observable
 
 MAX_SCATTER = 0.2  # in χ²
 MAX_OFFSET = 0.3  # of the mean χ², which enters Δχ² and the evidence
@@ -47,13 +47,13 @@ class Verification(msgspec.Struct, frozen=True):
         return f"{'Passed' if self.passed else 'FAILED'} on {self.samples} samples: {found}{failed}"
 
 
-def verify(density: Density, points: Array, count: int) -> Verification:
+def verify(posterior: LogPosterior, points: Array, count: int) -> Verification:
     """Evaluate CAMB at `count` of the posterior's samples."""
     if not 2 <= count <= MAX_SAMPLES:
         raise ValueError(f"the number of samples must be from 2 to {MAX_SAMPLES:,}")
     chosen = points[np.random.default_rng(0).permutation(len(points))[:count]]
-    emulated = density.spectra is not None and not density.exact
-    errors, shifts, failures, close = (_spectra if emulated else _background)(density, chosen)
+    emulated = posterior.spectra is not None and not posterior.exact
+    errors, shifts, failures, close = (_spectra if emulated else _background)(posterior, chosen)
     passed = close and len(failures) <= len(chosen) / 10
     return Verification(len(chosen), failures, errors, shifts, passed)
 
@@ -66,20 +66,20 @@ def _enough(failures: list[str], points: Array) -> None:
         raise ValueError(f"CAMB failed at {len(failures)} of {len(points)} samples: {failures[0]}")
 
 
-def _spectra(density: Density, points: Array) -> _Found:
-    assert density.spectra is not None
-    density.require_real_spectra()
+def _spectra(posterior: LogPosterior, points: Array) -> _Found:
+    assert posterior.spectra is not None
+    posterior.require_real_spectra()
     exact, failures = planck.exact_chi2(
-        density.spectra, density.camb_points(points), density.executor, "CAMB"
+        posterior.spectra, posterior.camb_points(points), posterior.executor, "CAMB"
     )
     _enough(failures, points)
     # The emulated term is the first of its data set's.
-    emulated = density.chi2_terms(points)[0][:, density.core.labels().index(density.spectra)]
+    emulated = posterior.chi2_terms(points)[0][:, posterior.core.labels().index(posterior.spectra)]
     error, points = (emulated - exact)[np.isfinite(exact)], points[np.isfinite(exact)]
     moved = np.average(points, axis=0, weights=np.exp((error - error.max()) / 2)) - points.mean(
         axis=0
     )
-    shifts = dict(zip(density.names, (moved / points.std(axis=0)).tolist(), strict=True))
+    shifts = dict(zip(posterior.names, (moved / points.std(axis=0)).tolist(), strict=True))
     errors = {"chi2": float(error.std(ddof=1)), "chi2_mean": float(error.mean())}
     return (
         errors,
@@ -89,30 +89,32 @@ def _spectra(density: Density, points: Array) -> _Found:
     )
 
 
-def _background(density: Density, points: Array) -> _Found:
-    z = np.geomspace(0.01, density.z_max or 3, 12)
+def _background(posterior: LogPosterior, points: Array) -> _Found:
+    z = np.geomspace(0.01, posterior.z_max or 3, 12)
     wanted = [Observable(quantity, at) for quantity in ("DM", "H") for at in z.tolist()]
-    tasks = density.camb_points(points)
-    if "rdrag" in density.derived_names:
+    tasks = posterior.camb_points(points)
+    if "rdrag" in posterior.derived_names:
         wanted += [Observable("thetastar"), Observable("rdrag")]
     else:
         # Distances do not depend on how the matter is split.
-        today = density.observe([Observable("H0"), Observable("ombch2")], points).tolist()
+        today = posterior.observe([Observable("H0"), Observable("ombch2")], points).tolist()
         for task, (hubble, matter) in zip(tasks, today, strict=True):
             task.values.update(H0=hubble, ombh2=min(0.0223, 0.9 * matter))
             task.values.update(omch2=matter - task.values["ombh2"])
-    results = spread(boltzmann.background, [(task, z) for task in tasks], density.executor, "CAMB")
+    results = spread(
+        boltzmann.background, [(task, z) for task in tasks], posterior.executor, "CAMB"
+    )
     failures = [result for result in results if isinstance(result, str)]
     _enough(failures, points)
     good = np.array([not isinstance(result, str) for result in results])
     camb = np.array([result[: len(wanted)] for result in results if not isinstance(result, str)])
-    errors = abs(density.observe(wanted, points[good]) / camb - 1)
+    errors = abs(posterior.observe(wanted, points[good]) / camb - 1)
     quantities = np.array([observable.quantity for observable in wanted])
     allowed = np.tile([TOLERANCES[quantity] for quantity in quantities], (len(errors), 1))
     if "rdrag" in quantities:
         # Recombination is fitted less closely far from Planck's densities.
         early = [*map(Observable, ("ombh2", "omch2", "sharestar"))]
-        values = density.observe(early, points[good])
+        values = posterior.observe(early, points[good])
         allowed[((values < (0.015, 0.05, 0)) | (values > (0.03, 0.25, 0.01))).any(axis=1), -2:] = (
             1e-3
         )

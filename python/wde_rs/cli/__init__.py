@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from wde_rs import spelling
 from wde_rs._core import VERSION
+from wde_rs._util import spelling
+from wde_rs._util.errors import NotConvergedError, unknown
 from wde_rs.cli import analyse, data, ohd, run
-from wde_rs.errors import NotConvergedError, unknown
 
 
 class _Parser(argparse.ArgumentParser):

@@ -10,7 +10,7 @@ from wde_rs.cli import options
 if TYPE_CHECKING:
     from msgspec import Struct
 
-    from wde_rs.run import Run
+    from wde_rs.api.run import Run
 
 
 def add_commands(commands: options.Commands) -> None:
@@ -32,7 +32,7 @@ def add_commands(commands: options.Commands) -> None:
 
 
 def _load(args: argparse.Namespace) -> "Run":
-    from wde_rs.posterior import load
+    from wde_rs.api.posterior import load
 
     run = load(args.settings)
     run.posterior.executor = args.executor
@@ -74,7 +74,7 @@ def _verify(args: argparse.Namespace) -> int:
 
 def _report(args: argparse.Namespace) -> None:
     """write a run as one HTML page"""
-    from wde_rs.report import write
+    from wde_rs.output.report import write
 
     run, folder = _load(args), Path(args.settings)
     path = args.out or (folder if os.access(folder, os.W_OK) else Path()) / "report.html"

@@ -61,10 +61,10 @@ def _download(args: argparse.Namespace) -> int:
 def _rebuild(args: argparse.Namespace) -> None:
     import msgspec
 
-    from wde_rs.data.building import rebuilt
+    from wde_rs._util.files import write
+    from wde_rs.data.build.sets import rebuilt
     from wde_rs.data.entries import Shipped
     from wde_rs.data.records import catalogue, record
-    from wde_rs.files import write
 
     names = args.names or [n for n in catalogue() if args.all or record(n).kind != "spectra"]
     spectra = [name for name in names if record(name).kind == "spectra"]

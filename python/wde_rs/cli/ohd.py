@@ -121,9 +121,9 @@ def _forecast(args: argparse.Namespace) -> None:
 
 
 def _model(args: argparse.Namespace) -> DarkEnergy:
-    from wde_rs import models
-    from wde_rs.errors import unknown
+    from wde_rs._util.errors import unknown
     from wde_rs.ohd.cosmology import MODELS, DarkEnergy
+    from wde_rs.spec import models
 
     if (args.model == "bins") != (args.edges is not None):
         raise ValueError("--model bins and --edges go together")

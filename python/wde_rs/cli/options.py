@@ -11,7 +11,7 @@ from wde_rs._core import set_threads
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from wde_rs.posterior import Posterior
+    from wde_rs.api.posterior import Posterior
 
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 else:
@@ -48,7 +48,7 @@ def parallel(parser: argparse.ArgumentParser, *, workers: bool = True) -> None:
 
 
 def _executor(args: argparse.Namespace) -> "contextlib.AbstractContextManager[Executor | None]":
-    from wde_rs.workers import mpi_ranks, processes
+    from wde_rs._util.workers import mpi_ranks, processes
 
     if args.mpi:
         return mpi_ranks()
@@ -70,9 +70,9 @@ def settings(parser: argparse.ArgumentParser) -> None:
 
 def posterior(args: argparse.Namespace) -> "Posterior":
     """The posterior of `args.settings`, with any sampler options."""
-    from wde_rs import presets
-    from wde_rs.posterior import Posterior
-    from wde_rs.settings import plain, read
+    from wde_rs.api.posterior import Posterior
+    from wde_rs.spec import presets
+    from wde_rs.spec.settings import plain, read
 
     path = Path(args.settings)
     if path.is_file() or path.suffix or path.name != args.settings:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from wde_rs._util.errors import NotConvergedError
 from wde_rs.cli import options
-from wde_rs.errors import NotConvergedError
 
 
 def add_commands(commands: options.Commands) -> None:
@@ -38,7 +38,7 @@ def add_commands(commands: options.Commands) -> None:
 
 def _run(args: argparse.Namespace) -> None:
     """sample a posterior, and write its chain, bands, figure and summary"""
-    from wde_rs.results.saving import write_triangle
+    from wde_rs.output.saving import write_triangle
 
     posterior = options.posterior(args)
     folder = args.out or Path("runs", Path(args.settings).stem)
@@ -59,8 +59,8 @@ def _run(args: argparse.Namespace) -> None:
 
 def _init(args: argparse.Namespace) -> None:
     """write a preset as a commented settings file"""
-    from wde_rs import presets
-    from wde_rs.settings import as_toml
+    from wde_rs.spec import presets
+    from wde_rs.spec.settings import as_toml
 
     if args.preset is None:
         print(*presets.names(), sep="\n")
@@ -74,7 +74,7 @@ def _init(args: argparse.Namespace) -> None:
 
 def _compare(args: argparse.Namespace) -> None:
     """vary one setting, and overlay the results"""
-    from wde_rs.comparison import compare
+    from wde_rs.api.comparison import compare
 
     folder = args.out or Path("runs", f"{Path(args.settings).stem}-compare")
     varied = {
@@ -86,11 +86,11 @@ def _compare(args: argparse.Namespace) -> None:
 
 def _reproduce(args: argparse.Namespace) -> None:
     """redo a paper's tables and figures, beside its printed values"""
-    from wde_rs.files import output_folder
+    from wde_rs._util.files import output_folder
 
     if args.paper == "gerardi2019":
-        from wde_rs.gerardi2019 import reproduce
+        from wde_rs.papers.gerardi2019 import reproduce
     else:
-        from wde_rs.ohd.yu2013 import reproduce
+        from wde_rs.papers.yu2013 import reproduce
     folder = output_folder(args.out or Path("runs", args.paper), overwrite=args.overwrite)
     print(f"{reproduce(folder)}\n\nThe tables and figures are in {folder}.")

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from wde_rs import _core
-from wde_rs.arrays import Array
-from wde_rs.likelihoods import DataSet, Gaussian, Observable
+from wde_rs._util.arrays import Array
+from wde_rs.spec.description import DataSet, Gaussian, Observable
 
 PINNED = 1e-2
 """A tie is pinned if vᵀ C v is under this share of Σ v_i² C_ii."""

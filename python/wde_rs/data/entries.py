@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar, cast
 import msgspec
 from msgspec import Meta, Struct
 
-from wde_rs.errors import unknown
+from wde_rs._util.errors import unknown
 
 Source: TypeAlias = Any
 """A path; or, from Python, an array, a frame or a mapping of columns."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from wde_rs.data.degeneracy import degenerate
 from wde_rs.data.entries import Compiled, Shipped, is_path, parse
 from wde_rs.data.records import SHIPPED, overlap, record
-from wde_rs.likelihoods import DataSet
+from wde_rs.spec.description import DataSet
 
 Entry = str | Mapping[str, Any] | DataSet
 
@@ -52,7 +52,7 @@ def _load(entry: Entry) -> DataSet:
     if parsed in (Shipped(name=parsed.name), Shipped(name=parsed.name, z_min=0)):
         return _shipped(parsed.name)
 
-    from wde_rs.data import building
+    from wde_rs.data.build import sets as building
 
     if not isinstance(parsed, Shipped):
         return building.own(parsed)

@@ -5,9 +5,9 @@ import hashlib
 import os
 from pathlib import Path
 
+from wde_rs._util.errors import unknown
+from wde_rs._util.files import atomic, cache_folder
 from wde_rs.data.records import catalogue
-from wde_rs.errors import unknown
-from wde_rs.files import atomic, cache_folder
 
 
 def publisher_file(relative_path: str) -> Path:

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from wde_rs.errors import unknown
-from wde_rs.likelihoods import Kind
+from wde_rs._util.errors import unknown
+from wde_rs.spec.description import Kind
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 

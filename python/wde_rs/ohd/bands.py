@@ -10,11 +10,11 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
+from wde_rs.analysis.bands import LEVELS
 from wde_rs.ohd.cosmology import Cosmology
 from wde_rs.ohd.measurements import Measurements
 from wde_rs.ohd.modes import within
-from wde_rs.results.bands import LEVELS
 
 REALISATIONS = 100_000
 MAX_REALISATIONS = 10_000_000

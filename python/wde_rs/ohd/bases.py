@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 
 Basis = Callable[[Array, float, int], Array]
 

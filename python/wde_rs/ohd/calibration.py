@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 from wde_rs.ohd.cosmology import PLANCK, Cosmology, ModelLike, dark_energy
 from wde_rs.ohd.reconstruction import reconstruct
 from wde_rs.ohd.surveys import Survey

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.integrate import cumulative_trapezoid
 from scipy.special import erf
 
-from wde_rs import models
-from wde_rs.arrays import Array
-from wde_rs.errors import unknown
+from wde_rs._util.arrays import Array
+from wde_rs._util.errors import unknown
+from wde_rs.spec import models
 
 
 @dataclass(frozen=True)

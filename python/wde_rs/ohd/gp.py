@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 from wde_rs.ohd.bands import REALISATIONS, Bands, Estimate, redshifts
 from wde_rs.ohd.cosmology import PLANCK, Cosmology
 from wde_rs.ohd.measurements import Measurements

@@ -11,9 +11,9 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 from scipy.special import chdtrc
 
 from wde_rs import data
-from wde_rs.arrays import Array
-from wde_rs.likelihoods import Gaussian
+from wde_rs._util.arrays import Array
 from wde_rs.ohd.cosmology import PLANCK, Cosmology, ModelLike
+from wde_rs.spec.description import Gaussian
 
 MAX_POINTS = 2000
 

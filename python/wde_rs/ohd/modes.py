@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 from wde_rs.ohd.bases import Basis
 from wde_rs.ohd.cosmology import Cosmology, ModelLike
 from wde_rs.ohd.measurements import MAX_POINTS, Measurements

@@ -7,11 +7,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wde_rs import style
 from wde_rs.ohd.bands import Bands
 from wde_rs.ohd.cosmology import MODELS
 from wde_rs.ohd.measurements import Measurements
 from wde_rs.ohd.reconstruction import Comparison, Reconstruction
+from wde_rs.output import style
 
 BLUE, ORANGE = style.COLOURS[:2]
 VEIL: dict[str, Any] = {"facecolor": (1, 1, 1, 0.5), "edgecolor": "0.75", "hatch": "//"}

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from wde_rs.arrays import Array
-from wde_rs.errors import unknown
+from wde_rs._util.arrays import Array
+from wde_rs._util.errors import unknown
 from wde_rs.ohd.bands import REALISATIONS, Bands, Estimate, redshifts
 from wde_rs.ohd.bases import BASES, Basis
 from wde_rs.ohd.cosmology import PLANCK, Cosmology, DarkEnergy, ModelLike, dark_energy

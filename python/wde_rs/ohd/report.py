@@ -13,7 +13,8 @@ import polars as pl
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from wde_rs import _core, files
+from wde_rs import _core
+from wde_rs._util import files
 from wde_rs.ohd.bands import REALISATIONS, Bands
 from wde_rs.ohd.cosmology import ModelLike, dark_energy
 from wde_rs.ohd.gp import gaussian_process

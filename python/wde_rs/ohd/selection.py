@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from wde_rs import models
 from wde_rs.ohd.cosmology import MODELS, DarkEnergy
 from wde_rs.ohd.modes import Modes
+from wde_rs.spec import models
 
 REFERENCES = (MODELS["lcdm"], MODELS["model1"], DarkEnergy.of(models.W0WA(), (-0.75, -0.86)))
 MAX_BIAS = 0.25  # the χ² of a reference's noiseless curve that may be left unfitted

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import constants, stats
 
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 from wde_rs.ohd.cosmology import PLANCK, Cosmology, ModelLike
 from wde_rs.ohd.measurements import MAX_POINTS, Measurements, load
 

@@ -13,10 +13,10 @@ from emcee.autocorr import integrated_time
 from scipy.special import ndtri
 
 from wde_rs._core import Proposal
-from wde_rs.arrays import Array
-from wde_rs.density import Density
-from wde_rs.likelihoods import Observable
+from wde_rs._util.arrays import Array
+from wde_rs.engine.compiled import LogPosterior
 from wde_rs.sampling.trace import Trace
+from wde_rs.spec.description import Observable
 
 BURN_IN = 0.25  # of an emcee chain; NUTS discards its own warm-up
 LENGTH = 50  # autocorrelation times, as emcee advises
@@ -55,31 +55,31 @@ class Widths(NamedTuple):
     kurtosis: Array
 
 
-def share_outside(density: Density, points: Array) -> float:
+def share_outside(posterior: LogPosterior, points: Array) -> float:
     """The share of `points` beyond the limits of the CMB emulator."""
-    if density.spectra is None or density.exact:
+    if posterior.spectra is None or posterior.exact:
         return 0.0
-    return density.core.ln_posterior(np.ascontiguousarray(points))[1] / points[..., 0].size
+    return posterior.core.ln_posterior(np.ascontiguousarray(points))[1] / points[..., 0].size
 
 
-def _with_derived(density: Density, points: Array) -> Array:
+def _with_derived(posterior: LogPosterior, points: Array) -> Array:
     """`points`, with the derived parameters after the sampled ones in the last axis."""
-    rows = np.ascontiguousarray(points).reshape(-1, len(density.names))
-    derived = density.observe([Observable(name) for name in density.derived_names], rows)
+    rows = np.ascontiguousarray(points).reshape(-1, len(posterior.names))
+    derived = posterior.observe([Observable(name) for name in posterior.derived_names], rows)
     return np.hstack([rows, derived]).reshape(*points.shape[:-1], -1)
 
 
-def importance_widths(density: Density, proposal: Proposal) -> Widths | None:
+def importance_widths(posterior: LogPosterior, proposal: Proposal) -> Widths | None:
     """The widths of the `proposal`'s weighted sample, if it has enough effective points."""
     points, ln_weights = proposal.sample()
     allowed = np.isfinite(ln_weights)
-    if density.exact or not allowed.any():
+    if posterior.exact or not allowed.any():
         return None
     weights = np.exp(ln_weights[allowed] - ln_weights.max())
     weights /= weights.sum()
     if 1 / np.sum(weights**2) < LEAST_IMPORTANCE_ESS:
         return None
-    values = _with_derived(density, points.reshape(len(allowed), -1)[allowed])
+    values = _with_derived(posterior, points.reshape(len(allowed), -1)[allowed])
     squares = (values - weights @ values) ** 2
     variance = np.maximum(weights @ squares, 1e-100)
     error = np.sqrt(weights**2 @ (squares - variance) ** 2 / variance) / 2
@@ -124,12 +124,14 @@ def _normal_scores(chain: Array) -> Array:
     return scores.T.reshape(chain.shape)
 
 
-def assess(density: Density, trace: Trace, widths: Widths | None) -> tuple[Array, Convergence]:
+def assess(
+    posterior: LogPosterior, trace: Trace, widths: Widths | None
+) -> tuple[Array, Convergence]:
     """The samples after burn-in, as (steps, walkers, sampled then derived parameters then ln P).
 
     `widths` are the `importance_widths`.
     """
-    method, asked = density.settings.sampler.method, density.settings.sampler.ess
+    method, asked = posterior.settings.sampler.method, posterior.settings.sampler.ess
     chain = trace.chain
     chain = chain[int(BURN_IN * len(chain)) :] if method == "emcee" else chain
     longest = _times(chain[..., :-1]).max()
@@ -137,7 +139,10 @@ def assess(density: Density, trace: Trace, widths: Widths | None) -> tuple[Array
     if method == "emcee":
         # Samples closer than this add to the files, and hardly to the ESS.
         chain = chain[:: max(1, int(min(longest / 2, len(chain) / 20)))]
-    values, names = _with_derived(density, chain[..., :-1]), density.names + density.derived_names
+    values, names = (
+        _with_derived(posterior, chain[..., :-1]),
+        posterior.names + posterior.derived_names,
+    )
     count = len(chain) * chain.shape[1]
 
     ess = count / _times(values)

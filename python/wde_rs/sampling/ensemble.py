@@ -8,8 +8,8 @@ import emcee
 import numpy as np
 
 from wde_rs._core import Proposal
-from wde_rs.arrays import Array, reflected
-from wde_rs.density import Density
+from wde_rs._util.arrays import Array, reflected
+from wde_rs.engine.compiled import LogPosterior
 from wde_rs.sampling.trace import Step
 
 JUMP_CHANCE = 0.25  # for each step
@@ -30,9 +30,11 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
     Some steps are instead jumps from the `proposal`, which reach thin tails and other modes.
     """
 
-    def __init__(self, density: Density, best: Array, proposal: Proposal, start: Array) -> None:
-        self.emulated = density.emulated.core if density.exact else None
-        self.valley = density.emulated.core.valley(best)
+    def __init__(
+        self, posterior: LogPosterior, best: Array, proposal: Proposal, start: Array
+    ) -> None:
+        self.emulated = posterior.emulated.core if posterior.exact else None
+        self.valley = posterior.emulated.core.valley(best)
         self.proposal, self.tries = proposal, proposal.tries() // 3
         self.floors = self._floor(start)
 
@@ -79,17 +81,19 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
         return state, accepted
 
 
-def _ln_posterior(density: Density) -> Callable[[Array], Array]:
+def _ln_posterior(posterior: LogPosterior) -> Callable[[Array], Array]:
     # Proposals may stray beyond the emulator; it is the samples that are checked against it.
-    return density if density.exact else lambda points: density.core.ln_posterior(points)[0]
+    return posterior if posterior.exact else lambda points: posterior.core.ln_posterior(points)[0]
 
 
-def first_step(density: Density, best: Array, proposal: Proposal, seed: int, ess: int) -> Step:
+def first_step(
+    posterior: LogPosterior, best: Array, proposal: Proposal, seed: int, ess: int
+) -> Step:
     """Walkers spread around the `best` fit as its curvature says, then by the `proposal`."""
-    dimension, (low, high) = len(best), density.bounds
-    count = 2 * dimension + 4 if density.exact else max(64, 4 * dimension, min(ess // 80, 1024))
-    count += 0 if density.exact else -count % 16
-    core, random = density.emulated.core, np.random.RandomState(seed)
+    dimension, (low, high) = len(best), posterior.bounds
+    count = 2 * dimension + 4 if posterior.exact else max(64, 4 * dimension, min(ess // 80, 1024))
+    count += 0 if posterior.exact else -count % 16
+    core, random = posterior.emulated.core, np.random.RandomState(seed)
     root = np.linalg.cholesky(core.covariance(best).reshape(dimension, dimension))
     floor = core.ln_posterior(best)[0] - dimension - 10
     walkers = np.empty((0, dimension))
@@ -100,22 +104,22 @@ def first_step(density: Density, best: Array, proposal: Proposal, seed: int, ess
         if len(walkers) == count:
             break
     walkers = proposal.jump(walkers, proposal.tries(), seed).reshape(walkers.shape)
-    ln_p = _ln_posterior(density)(walkers)
+    ln_p = _ln_posterior(posterior)(walkers)
     if len(walkers) < count or not np.isfinite(ln_p).all():
         raise ValueError("the posterior is zero, or CAMB fails, right beside the best fit")
     state: Any = random.get_state()
     return Step(np.column_stack([walkers, ln_p]), 0, state[1:3])
 
 
-def steps(density: Density, best: Array, proposal: Proposal, start: Step) -> Iterator[Step]:
+def steps(posterior: LogPosterior, best: Array, proposal: Proposal, start: Step) -> Iterator[Step]:
     """The steps that follow `start`, which fixes them."""
     points, ln_p = start.walkers[:, :-1].copy(), start.walkers[:, -1]
-    move = _DifferentialEvolution(density, best, proposal, points)
-    sampler = _Sampler(*points.shape, _ln_posterior(density), moves=move)
+    move = _DifferentialEvolution(posterior, best, proposal, points)
+    sampler = _Sampler(*points.shape, _ln_posterior(posterior), moves=move)
     initial = emcee.State(points, ln_p, random_state=("MT19937", *start.random), copy=True)
     for state in sampler.sample(
         initial, iterations=sys.maxsize, store=False, skip_initial_state_check=True
     ):
         walkers = np.concatenate([state.coords, state.log_prob[:, None]], axis=1)
-        failures, density.camb_failures = density.camb_failures, 0
+        failures, posterior.camb_failures = posterior.camb_failures, 0
         yield Step(walkers, failures, state.random_state[1:3])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from wde_rs._core import Proposal
-from wde_rs.arrays import Array
+from wde_rs._util.arrays import Array
 from wde_rs.sampling.trace import Step
 
 CHAINS = 4

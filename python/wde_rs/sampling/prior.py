@@ -6,19 +6,19 @@ import msgspec
 import numpy as np
 from scipy import stats
 
-from wde_rs.arrays import Array
-from wde_rs.density import Density
-from wde_rs.parameters import Parameter
+from wde_rs._util.arrays import Array
+from wde_rs.engine.compiled import LogPosterior
 from wde_rs.sampling import nuts
+from wde_rs.spec.parameters import Parameter
 
 
-def alone(density: Density) -> Density | None:
+def alone(posterior: LogPosterior) -> LogPosterior | None:
     """The prior as a posterior with no data; None if it has no parameter to sample."""
-    dark = {k: v for k, v in density.resolved.parameters.items() if k in density.model.names}
-    if dark.keys() <= density.fixed.keys():
+    dark = {k: v for k, v in posterior.resolved.parameters.items() if k in posterior.model.names}
+    if dark.keys() <= posterior.fixed.keys():
         return None
-    settings = msgspec.structs.replace(density.settings, parameters=dark | {"omegam": 0.3})
-    return Density.from_settings(settings, [])
+    settings = msgspec.structs.replace(posterior.settings, parameters=dark | {"omegam": 0.3})
+    return LogPosterior.from_settings(settings, [])
 
 
 def marginal(parameter: Parameter) -> stats.rv_continuous:
@@ -30,7 +30,7 @@ def marginal(parameter: Parameter) -> stats.rv_continuous:
     return stats.truncnorm((low - mean) / sigma, (high - mean) / sigma, mean, sigma)
 
 
-def independent(prior: Density, count: int) -> tuple[Array, float]:
+def independent(prior: LogPosterior, count: int) -> tuple[Array, float]:
     """Draws from the parameters' own priors, less those with w > 0 early, and the share kept."""
     rng = np.random.default_rng(0)
     points = np.column_stack([marginal(p).ppf(rng.random(count)) for p in prior.parameters])
@@ -38,7 +38,7 @@ def independent(prior: Density, count: int) -> tuple[Array, float]:
     return points[allowed], float(allowed.mean())
 
 
-def draws(prior: Density, count: int = 4000) -> Array:
+def draws(prior: LogPosterior, count: int = 4000) -> Array:
     """About `count` draws from a prior that stands `alone`."""
     if prior.settings.prior is None:
         return independent(prior, count)[0]

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from wde_rs.arrays import Array
-from wde_rs.files import atomic
+from wde_rs._util.arrays import Array
+from wde_rs._util.files import atomic
 
 
 class Step(NamedTuple):

@@ -5,14 +5,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from wde_rs.cmb import planck
 from wde_rs.data import catalogue
-from wde_rs.density import Density
-from wde_rs.likelihoods import DataSet, Gaussian, Observable
-from wde_rs.models import W0WA, WCDM, Bins
-from wde_rs.presets import preset
+from wde_rs.engine import planck
+from wde_rs.engine.compiled import LogPosterior
 from wde_rs.sampling.chain import converge
-from wde_rs.settings import Sampler
+from wde_rs.spec.description import DataSet, Gaussian, Observable
+from wde_rs.spec.models import W0WA, WCDM, Bins
+from wde_rs.spec.presets import preset
+from wde_rs.spec.settings import Sampler
 from wde_rs.training.train import Cloud, train
 
 # A preset, what to change in it, and the CAMB calls spent around it.
@@ -57,10 +57,14 @@ def clouds() -> list[Cloud]:
             preset(name), sampler=Sampler("nuts", 1, 2000), **changes
         )
         data = [_stand_in() if entry in planck.RELEASES else entry for entry in settings.data]
-        density = Density.from_settings(msgspec.structs.replace(settings, data=data))
-        chain, _ = converge(density)
+        posterior = LogPosterior.from_settings(msgspec.structs.replace(settings, data=data))
+        chain, _ = converge(posterior)
         found.append(
-            Cloud(density, chain[..., : len(density.names)].reshape(-1, len(density.names)), calls)
+            Cloud(
+                posterior,
+                chain[..., : len(posterior.names)].reshape(-1, len(posterior.names)),
+                calls,
+            )
         )
     return found
 

@@ -11,20 +11,20 @@ import msgspec
 import numpy as np
 
 from wde_rs._core import VERSION
-from wde_rs.arrays import Array
-from wde_rs.cmb import boltzmann, emulator, planck
-from wde_rs.density import Density
-from wde_rs.errors import CambWarning
-from wde_rs.files import atomic, cache_folder
-from wde_rs.likelihoods import Spectra
+from wde_rs._util.arrays import Array
+from wde_rs._util.errors import CambWarning
+from wde_rs._util.files import atomic, cache_folder
+from wde_rs._util.workers import spread
+from wde_rs.engine import boltzmann, emulator, planck
+from wde_rs.engine.compiled import LogPosterior
+from wde_rs.spec.description import Spectra
 from wde_rs.training import design
-from wde_rs.workers import spread
 
 
 class Cloud(NamedTuple):
     """A posterior, samples of it, and the CAMB calls to spend around them."""
 
-    density: Density
+    posterior: LogPosterior
     samples: Array
     calls: int
 
@@ -52,12 +52,12 @@ def train(clouds: list[Cloud], names: list[str]) -> list[Spectra]:
     likelihoods = [planck.likelihood(name) for name in names]
     rng, folder = np.random.default_rng(0), cache_folder("camb")
     inputs, points = [], []
-    for density, samples, calls in clouds:
-        drawn = design.widened(density, samples, calls, rng)
-        inputs.append(density.observe(emulator.INPUTS, drawn))
-        points += density.camb_points(drawn)
+    for posterior, samples, calls in clouds:
+        drawn = design.widened(posterior, samples, calls, rng)
+        inputs.append(posterior.observe(emulator.INPUTS, drawn))
+        points += posterior.camb_points(drawn)
     tasks = [(point, str(folder / f"{_key(point)}.npy")) for point in points]
-    results = spread(_remembered_spectra, tasks, clouds[0].density.executor, "training")
+    results = spread(_remembered_spectra, tasks, clouds[0].posterior.executor, "training")
     failures = [result for result in results if isinstance(result, str)]
     if failures:
         message = f"CAMB failed at {len(failures)} of {len(results)} training points: {failures[0]}"
@@ -69,17 +69,22 @@ def train(clouds: list[Cloud], names: list[str]) -> list[Spectra]:
     return [emulator.fit(each, np.vstack(inputs)[good], spectra) for each in likelihoods]
 
 
-def retrained(density: Density, samples: Array, calls: int) -> Density:
+def retrained(posterior: LogPosterior, samples: Array, calls: int) -> LogPosterior:
     """The posterior, with an emulator trained around its `samples`."""
-    assert density.spectra is not None
-    (term,) = train([Cloud(density, samples, calls)], [density.spectra])
-    return density.with_emulator(term, confirmed=False)
+    assert posterior.spectra is not None
+    (term,) = train([Cloud(posterior, samples, calls)], [posterior.spectra])
+    return posterior.with_emulator(term, confirmed=False)
 
 
-def cache_file(density: Density) -> Path:
+def cache_file(posterior: LogPosterior) -> Path:
     """Where the emulator for this posterior is kept, whichever it now has."""
-    data = [[s.name, *(t for t in s.terms if not isinstance(t, Spectra))] for s in density.data]
+    data = [[s.name, *(t for t in s.terms if not isinstance(t, Spectra))] for s in posterior.data]
     key = _key(
-        VERSION, density.model, density.settings.prior, density.parameters, density.fixed, data
+        VERSION,
+        posterior.model,
+        posterior.settings.prior,
+        posterior.parameters,
+        posterior.fixed,
+        data,
     )
     return cache_folder("emulators") / f"{key}.json"

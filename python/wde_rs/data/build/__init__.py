@@ -1,0 +1,1 @@
+"""Building data sets from tables, the same way for users' and for shipped ones."""

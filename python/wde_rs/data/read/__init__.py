@@ -1,0 +1,1 @@
+"""Reading tables and matrices, as people and publishers save them."""

@@ -1,0 +1,132 @@
+"""The covariance of a table's rows: from its error column, a matrix, or both."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_solve
+from scipy.linalg.lapack import dpotrf
+
+from wde_rs._util.arrays import Array
+from wde_rs.data.entries import Measured, Source, is_path
+from wde_rs.data.read.table import Columns
+from wde_rs.data.read.text import read_matrix
+
+Rows = NDArray[np.intp]
+
+MAX_DENSE = 30_000
+ASYMMETRY = 1e-3
+"""The most that C_ij and C_ji may differ, over sqrt(C_ii C_jj): room for rounding in text."""
+ROUNDING = 0.02
+"""The most that a variance and a squared error may differ, relatively, and still be equal."""
+TOUCHING = 1e-4
+"""So close that one row is no coincidence."""
+
+_TILE = 256
+
+
+def matrix_label(source: Source, otherwise: str = "the covariance") -> str:
+    return str(source) if is_path(source) else otherwise
+
+
+def matrix_source(entry: Measured) -> Source:
+    """The entry's covariance or its inverse; None if it has neither."""
+    if entry.covariance is not None and entry.precision is not None:
+        raise ValueError("give a covariance or its inverse, the precision, not both")
+    return entry.precision if entry.covariance is None else entry.covariance
+
+
+def symmetric(matrix: Array, label: str) -> Array:
+    """(M + Mᵀ)/2 as a new array, once M is found finite and symmetric but for rounding."""
+    result = np.empty(matrix.shape)
+    scale = np.sqrt(np.abs(matrix.diagonal()))
+    for i in range(0, len(matrix), _TILE):
+        for j in range(0, i + 1, _TILE):
+            rows, columns = slice(i, i + _TILE), slice(j, j + _TILE)
+            lower, upper = matrix[rows, columns], matrix[columns, rows].T
+            with np.errstate(invalid="ignore"):
+                mean = (lower + upper) / 2
+                close = np.abs(lower - upper) <= ASYMMETRY * np.outer(scale[rows], scale[columns])
+            if not (close & np.isfinite(mean)).all():
+                raise _fault(matrix, label, *(np.argwhere(~close)[:1] + np.array([i, j])).flat)
+            result[rows, columns], result[columns, rows] = mean, mean.T
+    return result
+
+
+def _fault(matrix: Array, label: str, i: int = 0, j: int = 0) -> ValueError:
+    for row, column in np.argwhere(~np.isfinite(matrix))[:1]:
+        return ValueError(f"{label}, row {row + 1}, column {column + 1}: not a finite number")
+    return ValueError(
+        f"{label} is not symmetric: row {i + 1}, column {j + 1} holds {matrix[i, j]:g}, "
+        f"but row {j + 1}, column {i + 1} holds {matrix[j, i]:g}"
+    )
+
+
+def cholesky(matrix: Array, label: str, rows: Rows | None = None) -> Array:
+    """The lower factor L of `matrix` = L Lᵀ, in its memory. `rows` are those left by a cut."""
+    diagonal = matrix.diagonal().copy()
+    factor: Array
+    factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
+    singular = [failed - 1] if failed else np.flatnonzero(factor.diagonal() ** 2 < 1e-13 * diagonal)
+    for i in singular[:1]:
+        row = i if rows is None else rows[i]
+        raise ValueError(f"{label} is not positive definite, from row {row + 1} on")
+    return factor
+
+
+def statistical(entry: Measured, columns: Columns) -> Array:
+    """The variances that the table's error column adds to the diagonal."""
+    if matrix_source(entry) is None:
+        return columns.positive("error") ** 2
+    if not entry.add_errors:
+        return np.zeros(len(columns.table))
+    errors = columns["error"]
+    columns.table.require(errors >= 0, errors, "error cannot be negative")
+    return errors**2
+
+
+def undeclared(entry: Measured, columns: Columns) -> Array | None:
+    """The table's variances, if the entry leaves open whether its matrix holds them."""
+    if entry.add_errors is not None or "error" not in columns:
+        return None
+    return columns["error"] ** 2 if columns["error"].any() else None
+
+
+def _is_total(diagonal: Array, variances: Array) -> bool:
+    """Whether a matrix plainly holds the `variances`, as systematics alone would not.
+
+    Its diagonal equals them, or has them as a floor that it touches. One that is merely larger may
+    be large systematics. A smaller one may still be the total, beside errors inflated for plots.
+    """
+    gap = np.abs(diagonal - variances)
+    equal = gap <= ROUNDING * variances
+    floor = np.all(equal | (diagonal > variances)) and np.any(gap <= TOUCHING * variances)
+    return bool(equal.all() or floor)
+
+
+def _ratios(diagonal: Array, variances: Array) -> str:
+    ratios = diagonal[variances > 0] / variances[variances > 0]
+    return f"{ratios.min():.3g} to {ratios.max():.3g}"
+
+
+def given_matrix(entry: Measured, columns: Columns) -> Array:
+    """The entry's matrix for every row of the table, as a covariance, in a new array."""
+    size, source = len(columns.table), matrix_source(entry)
+    if size > MAX_DENSE:
+        raise ValueError(
+            f"{columns.table.label} has {size:,} rows; the limit with a matrix is {MAX_DENSE:,}"
+        )
+    inverse = entry.precision is not None
+    label = matrix_label(source, "the precision" if inverse else "the covariance")
+    matrix = symmetric(read_matrix(source, size, label, inverse=inverse), label)
+    if inverse:
+        identity = np.eye(size, order="F")
+        matrix = cho_solve((cholesky(matrix, label), True), identity, overwrite_b=True).T
+    variances = undeclared(entry, columns)
+    if variances is not None and not _is_total(matrix.diagonal(), variances):
+        other = "covariance if it is not" if inverse else "precision if it is"
+        raise ValueError(
+            f"{label} may or may not hold the errors in {columns.table.label}: its variances are "
+            f"{_ratios(matrix.diagonal(), variances)} times their squares. Set add_errors = true "
+            "if it holds systematics alone, or false if it is the total; give it as "
+            f"{other} an inverse"
+        )
+    return matrix

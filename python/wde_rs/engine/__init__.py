@@ -1,0 +1,1 @@
+"""A compiled posterior, its fits and mocks, and where its CMB spectra come from."""

@@ -1,0 +1,181 @@
+"""What a run sampled. `posterior.json` is the authority; `settings.toml` is a copy for users."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from wde_rs._util.files import atomic, write
+from wde_rs.data import anchored
+from wde_rs.engine.compiled import FORMAT, LogPosterior
+from wde_rs.output.layout import CHECKPOINT, POSTERIOR, SETTINGS, SUMMARY
+from wde_rs.spec import settings as configuration
+from wde_rs.spec.description import DataSet, Spectra
+from wde_rs.spec.parameters import Parameter
+from wde_rs.spec.settings import Settings, as_toml, checked, plain
+
+Kind = TypeVar("Kind", bound=LogPosterior)
+
+
+class _Stored(msgspec.Struct):
+    model: dict[str, Any]
+    prior: dict[str, Any] | None
+    parameters: list[Parameter]
+    fixed: dict[str, float]
+    data: list[DataSet]
+    settings: dict[str, Any] | None = None
+
+
+def _data_file(index: int) -> dict[str, str]:
+    return {"kind": "compiled", "file": f"data-{index + 1}.json"}
+
+
+def recorded(posterior: LogPosterior) -> Settings:
+    """The resolved settings, in which data given as arrays are files beside them."""
+    entries = [
+        _data_file(k) if isinstance(entry, DataSet) else entry
+        for k, entry in enumerate(posterior.settings.data)
+    ]
+    return msgspec.structs.replace(posterior.resolved, data=entries)
+
+
+def write_posterior(posterior: LogPosterior, folder: Path) -> None:
+    """Write all that is needed to evaluate the posterior again, without the users' files."""
+    for k, entry in enumerate(posterior.settings.data):
+        if isinstance(entry, DataSet):
+            write(folder / _data_file(k)["file"], msgspec.json.encode(entry))
+    settings = recorded(posterior)
+    write_settings(as_toml(settings).encode(), folder)
+    with atomic(folder / POSTERIOR) as scratch:
+        posterior.export(scratch)
+        exported = msgspec.json.decode(scratch.read_bytes())
+        scratch.write_bytes(msgspec.json.encode(exported | {"settings": plain(settings)}))
+
+
+def write_settings(text: bytes, folder: Path) -> None:
+    """Replace the settings file, keeping a copy unless it is known to be the one that we wrote."""
+    path, ours = folder / SETTINGS, own_settings(folder)
+    found = path.read_bytes() if path.exists() else text
+    if found not in (text, ours and as_toml(ours).encode()):
+        for number in itertools.count(1):
+            copy = folder / f"settings.edited{f'-{number}' if number > 1 else ''}.toml"
+            if not copy.exists():
+                write(copy, found)
+            if copy.read_bytes() == found:
+                break
+    write(path, text)
+
+
+def own_settings(folder: Path) -> Settings | None:
+    """The settings within `posterior.json`. An export has none, nor has a run of version 0.1."""
+    try:
+        stored = _read(folder).settings
+        return checked(stored) if stored else None
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _read(folder: Path) -> _Stored:
+    if not (folder / POSTERIOR).is_file():
+        raise FileNotFoundError(f"{folder} is not a run's folder: it has no {POSTERIOR}")
+    try:
+        raw = msgspec.json.decode((folder / POSTERIOR).read_bytes(), type=dict[str, Any])
+        if raw.get("format", FORMAT) > FORMAT:
+            raise ValueError(f"{folder} is from a later version of wde_rs: upgrade to open it")
+        return msgspec.convert(raw, _Stored)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"{folder / POSTERIOR} is damaged: {error}") from None
+
+
+def read_posterior(kind: type[Kind], folder: Path) -> Kind:
+    """The posterior as it was sampled."""
+    stored = _read(folder)
+    settings = checked(plain(stored.settings)) if stored.settings else _recovered(stored, folder)
+    entries = list(settings.data)
+    for k, dataset in enumerate(stored.data):
+        if entries[k] in (_data_file(k), anchored(_data_file(k), folder.resolve())):
+            entries[k] = dataset
+    return kind.from_settings(msgspec.structs.replace(settings, data=entries), stored.data)
+
+
+def _recovered(stored: _Stored, folder: Path) -> Settings:
+    """The settings of a run that stored none: its file's, wherever the run does not gainsay it."""
+    try:
+        written = configuration.read(folder / SETTINGS)
+    except (OSError, ValueError):
+        written = Settings([])
+    model = dict(stored.model)
+    if model.get("join") != "tanh":
+        model.pop("sharpness", None)
+    sampled = checked(
+        {
+            "data": stored.data,
+            "model": model,
+            "prior": stored.prior,
+            "parameters": {p.name: p.setting() for p in stored.parameters} | stored.fixed,
+            "cmb": written.cmb,
+            "sampler": plain(written.sampler) | _method(folder),
+        }
+    )
+    if written.model.resolved().description() == sampled.model.description():
+        sampled = msgspec.structs.replace(sampled, model=written.model)
+    if len(written.data) == len(stored.data) and all(map(_may_give, written.data, stored.data)):
+        sampled = msgspec.structs.replace(sampled, data=written.data)
+    return sampled
+
+
+def _may_give(entry: Any, dataset: DataSet) -> bool:
+    name = entry.get("name", dataset.name) if isinstance(entry, Mapping) else entry
+    return bool(name == dataset.name)
+
+
+def _method(folder: Path) -> dict[str, str]:
+    """The sampler's method, if any samples show it."""
+    if (folder / SUMMARY).exists():
+        return {"method": msgspec.json.decode((folder / SUMMARY).read_bytes())["sampler"]["method"]}
+    if (folder / CHECKPOINT).exists():
+        with np.load(folder / CHECKPOINT) as saved:
+            return {"method": "emcee" if saved["key"].size else "nuts"}
+    return {}
+
+
+def same_posterior(one: LogPosterior, other: LogPosterior) -> bool:
+    """Whether both are one function of the same parameters, however they were sampled."""
+
+    def function(posterior: LogPosterior) -> Any:
+        data = posterior.with_emulator(confirmed=True).data
+        priors = posterior.settings.prior, posterior.parameters, posterior.fixed
+        return plain([posterior.model.description(), priors, data, posterior.exact])
+
+    return bool(function(one) == function(other))
+
+
+def continued(posterior: Kind, folder: Path) -> Kind:
+    """The posterior that `folder` was sampling, if it is `density` but for the step limit."""
+    saved, asked = read_posterior(type(posterior), folder), posterior.settings.sampler
+    if saved.settings.sampler.seed is None:  # it was lost with the settings file
+        saved = saved.with_sampler(seed=asked.seed, ess=asked.ess)
+    then = saved.settings.sampler
+    posterior = posterior.with_sampler(
+        seed=then.seed if asked.seed is None else asked.seed,
+        method=then.method if asked.method == "auto" else asked.method,
+    )
+
+    def comparable(posterior: LogPosterior) -> Any:
+        # Data are compared by their values, so that files may move. Emulators may be retrained.
+        data = {s.name: [t for t in s.terms if not isinstance(t, Spectra)] for s in posterior.data}
+        settings = plain(msgspec.structs.replace(posterior.resolved, data=[]))
+        del settings["sampler"]["max_steps"]
+        return settings | {"data": data, "model": posterior.model.description()}
+
+    if changed := configuration.differences(comparable(saved), comparable(posterior)):
+        raise ValueError(f"it was started with other {', '.join(changed)}")
+    # The order of the data sets is the folder's too.
+    entries = dict(zip((s.name for s in posterior.data), posterior.settings.data, strict=True))
+    settings = msgspec.structs.replace(
+        posterior.settings, data=[entries[s.name] for s in saved.data]
+    )
+    return posterior.from_settings(settings, saved.data, posterior.executor)

@@ -1,0 +1,1 @@
+"""Published analyses, redone beside their printed values."""

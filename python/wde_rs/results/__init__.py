@@ -1,1 +1,0 @@
-"""What is made from samples: limits, bands, figures and files."""

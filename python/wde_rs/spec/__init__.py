@@ -1,0 +1,1 @@
+"""What to analyse: plain, serialisable values."""

@@ -1,0 +1,141 @@
+"""The forms of w(a). The core evaluates them."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wde_rs import _core
+from wde_rs._util.arrays import Array, floats, rows
+from wde_rs._util.errors import unknown
+
+_compiled = functools.lru_cache(maxsize=32)(_core.Eos)
+
+
+class _Model(
+    msgspec.Struct,
+    frozen=True,
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+    repr_omit_defaults=True,
+    tag_field="kind",
+    tag=str.lower,
+):
+    def description(self) -> dict[str, Any]:
+        """The model as the core reads it."""
+        return {"kind": type(self).__name__.lower()}
+
+    def resolved(self) -> Self:
+        """The same model, with every choice spelt out."""
+        return self
+
+    @property
+    def _eos(self) -> _core.Eos:
+        return _compiled(msgspec.json.encode(self.description()))
+
+    @property
+    def names(self) -> list[str]:
+        """The parameters, in order."""
+        return self._eos.names()
+
+    @property
+    def lcdm(self) -> dict[str, float]:
+        """The parameters' values in ΛCDM."""
+        return dict(zip(self.names, self._eos.lcdm(), strict=True))
+
+    def w(self, z: ArrayLike, values: ArrayLike) -> Array:
+        """w at redshifts `z`, for one set of parameter `values` or for one in each row."""
+        return self._curves(self._eos.w, z, values)
+
+    def rho(self, z: ArrayLike, values: ArrayLike) -> Array:
+        """ρ_DE over today's at redshifts `z`, for `values` as in `w`."""
+        return self._curves(self._eos.rho, z, values)
+
+    def _curves(
+        self, evaluate: Callable[[Array, Array, int], Array], z: ArrayLike, values: ArrayLike
+    ) -> Array:
+        at, points = floats(z, "redshifts"), rows(values, self.names)
+        count = len(points) if points.ndim == 2 else 1
+        return evaluate(at, points, count).reshape(points.shape[:-1] + at.shape)
+
+
+class LCDM(_Model, frozen=True):
+    """w = −1."""
+
+
+class WCDM(_Model, frozen=True):
+    """w = w0."""
+
+
+class W0WA(_Model, frozen=True):
+    """w = w0 + wa (1 − a)."""
+
+
+class Bins(_Model, frozen=True):
+    """w1 … wN from today backwards; the last holds at all earlier times (arXiv:1902.09423).
+
+    Give the bins' lower `edges` in a, or their upper `z_edges`, or `n` bins uniform in a to
+    `z_max`. `join` is "step", "tanh" (of `sharpness` 10) or "gp", a Gaussian process whose `length`
+    in a is by default the longest that does not make the curve swing.
+    """
+
+    edges: Sequence[float] | None = None
+    join: str = "tanh"
+    length: float | None = None
+    sharpness: float | None = None
+    z_edges: Sequence[float] | None = None
+    n: int | None = None
+    z_max: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.join not in ("step", "tanh", "gp"):
+            raise unknown("join", self.join, ("step", "tanh", "gp"))
+        for option, join in (("length", "gp"), ("sharpness", "tanh")):
+            value = getattr(self, option)
+            if value is not None and self.join != join:
+                raise ValueError(f'{option} belongs to join = "{join}", not "{self.join}"')
+            if value is not None and not np.isfinite(value):
+                raise ValueError(f"{option} must be finite")
+        for name in ("edges", "z_edges"):
+            if getattr(self, name) is not None:
+                plain = tuple(floats(getattr(self, name), name).ravel().tolist())
+                msgspec.structs.force_setattr(self, name, plain)
+        self._eos  # noqa: B018  (the core checks the rest)
+
+    @property
+    def lower_edges(self) -> Array:
+        """The lower edges in a, however the bins were given."""
+        given = [f for f in ("edges", "z_edges", "n", "z_max") if getattr(self, f) is not None]
+        if given == ["edges"]:
+            edges = np.array(self.edges)
+        elif given == ["z_edges"]:
+            if not np.all(np.diff(np.r_[0, np.array(self.z_edges)]) > 0):
+                raise ValueError("z_edges are the bins' upper ends: they must rise from above 0")
+            edges = 1 / (1 + np.array(self.z_edges))
+        elif given == ["n", "z_max"] and self.n and self.z_max:
+            if not (1 <= self.n <= _core.MAX_BINS and self.z_max > 0):
+                raise ValueError(f"n must be from 1 to {_core.MAX_BINS}, and z_max positive")
+            edges = np.linspace(1, 1 / (1 + self.z_max), self.n + 1)[1:]
+        else:
+            raise ValueError("bins take one of: edges, z_edges, or a positive n with z_max")
+        if not np.isfinite(edges).all():
+            raise ValueError("edges must be finite")
+        return edges
+
+    def description(self) -> dict[str, Any]:
+        length = None if self.length is None else float(self.length)
+        sharpness = 10.0 if self.sharpness is None else float(self.sharpness)
+        edges = self.lower_edges.tolist()
+        return {"kind": "bins", "edges": edges, "join": self.join} | {
+            "length": length,
+            "sharpness": sharpness,
+        }
+
+    def resolved(self) -> Self:
+        return msgspec.structs.replace(self, length=self._eos.length())
+
+
+Model = LCDM | WCDM | W0WA | Bins

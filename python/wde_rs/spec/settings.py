@@ -1,0 +1,191 @@
+"""The settings of an analysis. A TOML file and Python arguments pass through the same checks."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+import numpy as np
+import tomli_w
+
+from wde_rs import data
+from wde_rs._util.errors import unknown
+from wde_rs.spec.models import LCDM, Model
+
+MAX_ESS = 200_000
+
+
+class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    def _choose(self, field: str, *options: str) -> None:
+        if getattr(self, field) not in options:
+            raise unknown(field, getattr(self, field), options)
+
+
+class CorrelationPrior(_Section, frozen=True):
+    """χ² = (w − w̄)ᵀ C⁻¹ (w − w̄) on the bins, from the viable models of a `theory`.
+
+    C_ij = √(V_i V_j) ρ(|x_i − x_j|), with V = alpha + beta exp[gamma (x − x_today)] and x = a for
+    quintessence, else ln a. ρ is exp[−(d/length)^power] or, for "cpz", 1/[1 + (d/length)^power].
+    w̄ averages w over ± `window` in a, unless `mean` fixes it. Coefficients that are left out are
+    the theory's (arXiv:1902.09423).
+    """
+
+    theory: str
+    shape: str = "exp"
+    alpha: float | None = None
+    beta: float | None = None
+    gamma: float | None = None
+    length: float | None = None
+    power: float | None = None
+    window: float | None = None
+    mean: float | None = None
+
+    def __post_init__(self) -> None:
+        self._choose("theory", "quintessence", "brans-dicke", "horndeski")
+        self._choose("shape", "exp", "cpz")
+        for name, value in msgspec.structs.asdict(self).items():
+            if isinstance(value, float) and not np.isfinite(value):
+                raise ValueError(f"the prior's {name} must be finite")
+
+
+class Sampler(_Section, frozen=True):
+    """How to sample: until every parameter has `ess` effective samples, or for `max_steps`.
+
+    `method` is "emcee", "nuts" or "auto". Without a `seed`, one is drawn and recorded.
+    """
+
+    method: str = "auto"
+    seed: int | None = None
+    ess: int = 1000
+    max_steps: int = 1_000_000
+
+    def __post_init__(self) -> None:
+        self._choose("method", "auto", "emcee", "nuts")
+        if not 1 <= self.ess <= MAX_ESS:
+            raise ValueError(f"ess must be from 1 to {MAX_ESS:,}")
+        if self.max_steps < 10:
+            raise ValueError("max_steps must be at least 10")
+        if self.seed is not None and not 0 <= self.seed < 2**32:
+            raise ValueError("seed must be from 0 to 2³² − 1")
+
+
+class Settings(_Section, frozen=True):
+    """Everything that a settings file holds."""
+
+    data: list[Any]
+    model: Model = LCDM()
+    cmb: str = "emulator"
+    prior: CorrelationPrior | None = None
+    parameters: dict[str, Any] = {}
+    sampler: Sampler = Sampler()
+
+    def __post_init__(self) -> None:
+        self._choose("cmb", "emulator", "camb")
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that TOML has, without its empty fields."""
+
+    def simpler(item: Any) -> Any:
+        if isinstance(item, np.generic | np.ndarray):
+            return item.tolist()
+        if isinstance(item, os.PathLike):
+            return os.fspath(item)
+        raise ValueError(f"a {type(item).__name__} cannot be a setting")
+
+    def pruned(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: pruned(inner) for key, inner in item.items() if inner is not None}
+        return [pruned(inner) for inner in item] if isinstance(item, list | tuple) else item
+
+    return pruned(msgspec.to_builtins(value, enc_hook=simpler))
+
+
+def checked(raw: Mapping[str, Any]) -> Settings:
+    """Settings from their sections, as dictionaries or objects."""
+    sections = plain({key: value for key, value in raw.items() if key != "data"})
+    if (entries := raw.get("data")) is not None:
+        sections["data"] = list(entries) if isinstance(entries, list | tuple) else [entries]
+    try:
+        return msgspec.convert(sections, Settings)
+    except msgspec.ValidationError as error:
+        raise _explained(str(error)) from None
+
+
+def _explained(message: str) -> ValueError:
+    """msgspec's complaint, with the nearest right name where one is misspelt."""
+    problem, _, place = message.partition(" - at `$.")
+    place = place.rstrip("`")
+    sections = {"": [Settings], "model": get_args(Model), "prior": [CorrelationPrior]}
+    sections["sampler"] = [Sampler]
+    keys = {
+        name: [field for kind in kinds for field in kind.__struct_fields__]
+        for name, kinds in sections.items()
+    }
+    if misspelt := re.search(r"unknown field `(.*)`", problem):
+        homes = [name for name in keys if misspelt[1] in keys[name]]
+        if not homes:
+            return unknown(
+                f"[{place}] key" if place else "key", misspelt[1], [*keys[place], "kind"]
+            )
+        if place in homes:
+            return ValueError(f'{misspelt[1]} belongs to kind = "bins"')
+        home = f"under [{homes[0]}]" if homes[0] else "at the top, before any [section]"
+        return ValueError(f"{misspelt[1]} belongs {home}")
+    if place == "model.kind" and (misspelt := re.search(r"Invalid value '(.*)'", problem)):
+        return unknown("kind", misspelt[1], [kind.__name__.lower() for kind in get_args(Model)])
+    return ValueError(f"{place}: {problem}" if place else problem)
+
+
+def read(path: str | os.PathLike[str]) -> Settings:
+    """The settings in a TOML file. Its paths are relative to it."""
+    try:
+        settings = checked(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    folder = Path(path).resolve().parent
+    return msgspec.structs.replace(settings, data=[data.anchored(e, folder) for e in settings.data])
+
+
+_COMMENTS = {
+    "data": '`wde data list` shows the names. Own files: { kind = "sn", table = "my.csv" }.',
+    "cmb": 'Planck\'s spectra come from the "emulator" or, a million times slower, from "camb".',
+    "model": "kind: lcdm, wcdm, w0wa or bins. Bins take edges (their lower ends in a), z_edges,\n"
+    "or n and z_max; and a join: step, tanh (the default) or gp (with a length in a).",
+    "prior": "Optional [prior] on the bins. theory: quintessence, brans-dicke or horndeski.\n"
+    "shape: exp or cpz.",
+    "parameters": "Each is a range, a fixed number, or { mean = ..., sigma = ... }.\n"
+    "w stands for every bin. omk = [-0.1, 0.1] frees the curvature.",
+    "sampler": "method: auto, emcee or nuts. Sampling ends when every parameter has `ess`\n"
+    "effective samples. The same seed gives the same chain.",
+}
+
+
+def as_toml(settings: Settings) -> str:
+    """A commented settings file that `read` turns back into `settings`."""
+    values, blocks = plain(settings), []
+    for key, comment in _COMMENTS.items():
+        block = tomli_w.dumps({key: values[key]}) if key in values else ""
+        # Lists of numbers go on one line.
+        block = re.sub(r"\[\n((?: +[-\d.e+]+,\n)+)\]", _one_line, block)
+        blocks.append("".join(f"# {line}\n" for line in comment.splitlines()) + block)
+    # Keys at the top must come before any table, which long data entries are.
+    if "\n[[data]]" in blocks[0]:
+        blocks[:2] = blocks[1::-1]
+    return "\n".join(blocks)
+
+
+def _one_line(match: re.Match[str]) -> str:
+    return f"[{' '.join(match[1].split()).rstrip(',')}]"
+
+
+def differences(old: Any, new: Any, field: str = "") -> list[str]:
+    """The fields in which two `plain` settings differ."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        keys = dict.fromkeys([*old, *new])
+        inner = (differences(old.get(k), new.get(k), f"{field}.{k}".lstrip(".")) for k in keys)
+        return [name for names in inner for name in names]
+    return [] if old == new else [field]
