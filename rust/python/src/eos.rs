@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::{Flat, Input, parse, refuse};
+use crate::{Flat, Input, encode, parse, refuse};
 
 #[pyclass(frozen, module = "wde_rs._core")]
 pub struct Eos(wde::Eos);
@@ -15,12 +15,8 @@ impl Eos {
         wde::Eos::new(&parse(model)?).map(Self).map_err(refuse)
     }
 
-    fn names(&self) -> Vec<String> {
-        self.0.names().to_vec()
-    }
-
-    fn lcdm(&self) -> Vec<f64> {
-        self.0.lcdm()
+    fn declarations(&self) -> PyResult<String> {
+        encode(&self.0.declarations())
     }
 
     fn length(&self) -> Option<f64> {

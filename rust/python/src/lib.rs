@@ -14,12 +14,42 @@ use pyo3::prelude::*;
 type Input<'py> = PyReadonlyArrayDyn<'py, f64>;
 type Flat<'py> = Bound<'py, PyArray1<f64>>;
 
-fn refuse(error: impl ToString) -> PyErr {
-    PyValueError::new_err(error.to_string())
+pyo3::create_exception!(
+    wde_rs._core,
+    NotNestedError,
+    PyValueError,
+    "The model does not hold ΛCDM."
+);
+
+fn refuse(error: wde::Error) -> PyErr {
+    match error {
+        wde::Error::NotNested(message) => NotNestedError::new_err(message),
+        _ => PyValueError::new_err(error.to_string()),
+    }
+}
+
+fn encode(value: &impl serde::Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
 fn parse<T: serde::de::DeserializeOwned>(json: &[u8]) -> PyResult<T> {
-    serde_json::from_slice(json).map_err(refuse)
+    serde_json::from_slice(json).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+#[pyfunction]
+fn needs(observables: &[u8], named: Vec<String>) -> PyResult<String> {
+    encode(&wde::needs(&parse::<Vec<_>>(observables)?, &named))
+}
+
+#[pyfunction]
+fn cosmological_parameters() -> PyResult<String> {
+    encode(&wde::cosmological_parameters())
+}
+
+/// Each named form's kind, formula and citations.
+#[pyfunction]
+fn forms() -> Vec<(&'static str, &'static str, Vec<&'static str>)> {
+    wde::FORMS.iter().map(|form| (form.kind, form.formula, form.citations.to_vec())).collect()
 }
 
 #[pyfunction]
@@ -43,8 +73,9 @@ fn interpolation<'py>(nodes: Input<'py>, z: Input<'py>) -> PyResult<Stencils<'py
 mod _core {
     #[pymodule_export]
     use super::{
+        NotNestedError, cosmological_parameters,
         eos::Eos,
-        interpolation,
+        forms, interpolation, needs,
         pool::{get_threads, set_threads},
         posterior::{Chains, Fit, Posterior, Predictor, Proposal, Valley},
         supernova_nodes,

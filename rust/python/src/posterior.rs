@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use wde::Threads;
 
 use crate::pool::threads;
-use crate::{Flat, Input, parse, refuse};
+use crate::{Flat, Input, encode, parse, refuse};
 
 /// Runs `work` on the numbers of `input`, without the GIL.
 fn detached<T: Send>(
@@ -76,13 +76,11 @@ impl Posterior {
     }
 
     fn mock_parameters(&self, truth: Input<'_>, seed: u64) -> PyResult<String> {
-        serde_json::to_string(&detached(&truth, |truth, _| self.0.mock_parameters(truth, seed))?)
-            .map_err(refuse)
+        encode(&detached(&truth, |truth, _| self.0.mock_parameters(truth, seed))?)
     }
 
     fn mock(&self, truth: Input<'_>, seed: u64) -> PyResult<String> {
-        serde_json::to_string(&detached(&truth, |truth, _| self.0.mock(truth, seed))?)
-            .map_err(refuse)
+        encode(&detached(&truth, |truth, _| self.0.mock(truth, seed))?)
     }
 
     fn fit_against(&self, lcdm: &Self, start: Input<'_>) -> PyResult<(Fit, Fit)> {

@@ -10,8 +10,8 @@ use crate::numerics::real::Real;
 pub const C: f64 = 299_792.458;
 
 const T_CMB: f64 = 2.7255;
-const N_EFF: f64 = 3.044;
-const NEUTRINO_MASS_EV: f64 = 0.06;
+pub const N_EFF: f64 = 3.044;
+pub const NEUTRINO_MASS_EV: f64 = 0.06;
 const BOLTZMANN_EV: f64 = 8.617_333_262e-5;
 
 /// ω_γ = (4σ T⁴/c³) / (3 H_100²/8πG).
@@ -23,38 +23,41 @@ pub const PHOTONS: f64 = {
         / (3.0 * hubble * hubble / (8.0 * PI * newton))
 };
 
-/// The ω of each of the three neutrinos while massless.
-fn massless_neutrino() -> f64 {
-    N_EFF / 3.0 * 7.0 / 8.0 * (4.0f64 / 11.0).powf(4.0 / 3.0) * PHOTONS
+/// The ω of one massless neutrino species, for each unit of N_eff.
+pub fn one_species() -> f64 {
+    7.0 / 8.0 * (4.0f64 / 11.0).powf(4.0 / 3.0) * PHOTONS
 }
 
-/// The massive neutrino's density at scale factor `a`: its Fermi–Dirac integral.
-pub fn massive_neutrino(a: f64) -> f64 {
+/// The neutrinos' temperature today, in eV.
+pub fn temperature() -> f64 {
+    (4.0f64 / 11.0).cbrt() * (N_EFF / 3.0).powf(0.25) * T_CMB * BOLTZMANN_EV
+}
+
+/// The energy of neutrinos of mass y T, over that of massless ones.
+pub fn fermi_dirac(y: f64) -> f64 {
     // Momenta q = t² in units of the temperature, weighted by q² dq/(e^q + 1).
     static MOMENTA: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| {
         let occupied = |(t, dt): (f64, f64)| (t * t, 2.0 * t.powi(5) * dt / ((t * t).exp() + 1.0));
         gauss(32, 0.0, 6.0).map(occupied).collect()
     });
-    let temperature = (4.0f64 / 11.0).cbrt() * (N_EFF / 3.0).powf(0.25) * T_CMB * BOLTZMANN_EV;
-    let mass = NEUTRINO_MASS_EV * a / temperature;
-    let energy: f64 = MOMENTA.iter().map(|(q, weight)| weight * (q * q + mass * mass).sqrt()).sum();
-    massless_neutrino() * energy / (7.0 * PI.powi(4) / 120.0) / a.powi(4)
+    let energy: f64 = MOMENTA.iter().map(|(q, weight)| weight * (q * q + y * y).sqrt()).sum();
+    energy / (7.0 * PI.powi(4) / 120.0)
 }
 
-/// Photons and all three neutrinos at scale factor `a`.
+/// The default massive neutrino's density at scale factor `a`.
+pub fn massive_neutrino(a: f64) -> f64 {
+    N_EFF / 3.0 * one_species() * fermi_dirac(NEUTRINO_MASS_EV * a / temperature()) / a.powi(4)
+}
+
+/// Photons and the three default neutrinos at scale factor `a`.
 pub fn radiation(a: f64) -> f64 {
-    (PHOTONS + 2.0 * massless_neutrino()) / a.powi(4) + massive_neutrino(a)
+    (PHOTONS + 2.0 * N_EFF / 3.0 * one_species()) / a.powi(4) + massive_neutrino(a)
 }
 
-/// Friedmann's equation: 100 km/s/Mpc over H, where 1 + z = `stretch`. NaN where H² < 0.
+/// Friedmann's equation: 100 km/s/Mpc over H, where 1 + z = `stretch` and the `rest` are dark energy
+/// and radiation. NaN where H² < 0.
 #[inline(always)]
-pub fn inverse_hubble<T: Real>(
-    matter: T,
-    curvature: T,
-    dark: T,
-    stretch: f64,
-    radiation: f64,
-) -> T {
-    let diluted = matter.fma(dark.splat(stretch), curvature);
-    diluted.fma(dark.splat(stretch * stretch), dark + radiation).root().inverse()
+pub fn inverse_hubble<T: Real>(cold: T, curvature: T, rest: T, stretch: f64) -> T {
+    let diluted = cold.fma(rest.splat(stretch), curvature);
+    diluted.fma(rest.splat(stretch * stretch), rest).root().inverse()
 }

@@ -4,10 +4,9 @@
 //! set of extreme expansion histories to [`TOLERANCE`], and is halved when none suffice.
 
 use faer::Mat;
-use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
 use super::densities::{C, inverse_hubble, radiation};
-use crate::eos::Eos;
+use crate::dark::Eos;
 use crate::error::{Result, ensure};
 use crate::numerics::dense::times;
 use crate::numerics::quadrature::{gauss, integral_weights, sorted};
@@ -45,32 +44,18 @@ impl<'a> Probes<'a> {
     const MATTER: [f64; 2] = [0.3, 0.02];
 
     pub fn new(eos: &'a Eos, ranges: &[(f64, f64)]) -> Self {
-        let (patterns, mut rng) = (6, ChaCha8Rng::seed_from_u64(0));
-        let mut values = Vec::new();
-        for pattern in 0..patterns {
-            let corner = |(i, &(low, high)): (usize, &(f64, f64))| {
-                let ends = [true, false, i % 2 == 0, i % 2 == 1, rng.random(), rng.random()];
-                if ends[pattern] { low.min(-3.0) } else { high.max(1.0) }
-            };
-            let mut probe: Vec<f64> = ranges.iter().enumerate().map(corner).collect();
-            let early: f64 = probe[eos.early()].iter().sum();
-            if let Some(last) = probe.last_mut() {
-                *last -= early.max(0.0);
-            }
-            values.extend(probe);
-        }
-        Self { eos, values, patterns }
+        let corners = eos.extremes(ranges);
+        Self { eos, patterns: corners.len(), values: corners.concat() }
     }
 
     /// 100/H for each history (rows) at each `x` (columns).
     pub fn inverse_hubble(&self, x: &[f64]) -> Result<Mat<f64>> {
-        let basis = self.eos.ln_rho_basis(x);
-        let ln_rho = self.eos.combine(&basis, &self.values, self.patterns)?;
+        let rho = self.eos.rho_at(x, &self.values, self.patterns)?;
         let radiation: Vec<f64> = x.iter().map(|x| radiation((-x).exp())).collect();
         Ok(Mat::from_fn(2 * self.patterns, x.len(), |row, j| {
             let (matter, h2) = (Self::MATTER[row % 2], 0.49);
-            let dark = (1.0 - matter) * h2 * ln_rho[row / 2 * x.len() + j].exp();
-            inverse_hubble(matter * h2, 0.0, dark, x[j].exp(), radiation[j])
+            let dark = (1.0 - matter) * h2 * rho[row / 2 * x.len() + j];
+            inverse_hubble(matter * h2, 0.0, dark + radiation[j], x[j].exp())
         }))
     }
 
@@ -78,15 +63,17 @@ impl<'a> Probes<'a> {
     fn integrals(&self, order: usize, low: f64, high: f64, stops: &[f64]) -> Result<Vec<Vec<f64>>> {
         let x: Vec<f64> = gauss(order, low, high).map(|(x, _)| x).collect();
         let integrand = self.inverse_hubble(&x)?;
-        let up_to = |&stop: &f64| times(integrand.as_ref(), &distance_weights(&x, low, stop));
+        let up_to = |&stop: &f64| {
+            let weights = integral_weights(&x, low, stop).into_iter().zip(&x);
+            times(integrand.as_ref(), &weights.map(|(w, &x)| in_mpc(w, x)).collect::<Vec<_>>())
+        };
         Ok(stops.iter().map(up_to).collect())
     }
 }
 
-/// The weights that turn 100/H at a panel's nodes `x` into Mpc between `low` and `high`.
-fn distance_weights(x: &[f64], low: f64, high: f64) -> Vec<f64> {
-    let weights = integral_weights(x, low, high).into_iter();
-    weights.zip(x).map(|(weight, x)| weight * x.exp() * C / 100.0).collect()
+/// From a node's weight in ∫ dx to that of its 100/H in the comoving distance.
+fn in_mpc(weight: f64, x: f64) -> f64 {
+    weight * x.exp() * C / 100.0
 }
 
 impl Grid {
@@ -94,7 +81,7 @@ impl Grid {
     /// integrates Gaussians of width `window` in √a.
     pub fn new(probes: &Probes, dense: f64, end: f64, window: f64) -> Result<Self> {
         let end = end.max(dense);
-        let breaks = probes.eos.breaks().filter(|&x| x < end);
+        let breaks = probes.eos.breaks().into_iter().filter(|&x| x < end);
         let breaks = sorted(breaks.chain([0.0, dense, end]));
         let mut pending: Vec<_> = breaks.windows(2).rev().map(|b| (b[0], b[1])).collect();
         let mut reached = vec![0.0; 2 * probes.patterns];
@@ -122,7 +109,7 @@ impl Grid {
             }
             ensure!(
                 grid.panels.len() + pending.len() < 2000,
-                "w(a) is too wild to integrate: narrow the ranges of its parameters"
+                TooLarge: "w(a) is too wild to integrate: narrow the ranges of its parameters"
             );
             pending.extend([(low.midpoint(high), high), (low, low.midpoint(high))]);
         }
@@ -137,15 +124,24 @@ impl Grid {
         }
     }
 
+    /// The nodes, with their weights, of ∫ dx from `low` to `high`.
+    pub fn integral(&self, low: f64, high: f64) -> Vec<(usize, f64)> {
+        let mut weights = vec![];
+        for panel in self.panels.iter().filter(|panel| panel.high > low && panel.low < high) {
+            let x = &self.x[panel.nodes.clone()];
+            let own = integral_weights(x, low.max(panel.low), high.min(panel.high));
+            weights.extend(panel.nodes.clone().zip(own));
+        }
+        weights
+    }
+
     /// The matrix that turns 100/H at the nodes into the comoving distance from each of the
     /// increasing `stops` to the next, starting from today.
     pub fn steps(&self, stops: &[f64]) -> Mat<f64> {
         let mut steps = Mat::zeros(stops.len(), self.x.len());
         for (k, (&to, &from)) in stops.iter().zip(std::iter::once(&0.0).chain(stops)).enumerate() {
-            for panel in self.panels.iter().filter(|panel| panel.high > from && panel.low < to) {
-                let x = &self.x[panel.nodes.clone()];
-                let weights = distance_weights(x, from.max(panel.low), to.min(panel.high));
-                panel.nodes.clone().zip(weights).for_each(|(j, weight)| steps[(k, j)] = weight);
+            for (j, weight) in self.integral(from, to) {
+                steps[(k, j)] = in_mpc(weight, self.x[j]);
             }
         }
         steps

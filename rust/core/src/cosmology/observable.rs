@@ -1,91 +1,156 @@
-//! Observables. Each is a slot, or a power of a product and quotient of slots.
+//! Observables. Each is a power of a product and quotient of slots, or the logarithm of one.
+//!
+//! A new one is an arm of [`Formula::of`].
 
 use std::f64::consts::PI;
 
 use super::densities::C;
-use super::slots::{H0, OMBCH2, OMDEH2, OMKH2, OMMH2, RDRAG, RSTAR, SHARESTAR, ZDRAG, ZSTAR};
-use crate::Observable;
+use super::lensing::MOMENTS;
+use super::parameters::Parameters;
 use crate::numerics::real::Real;
+use crate::spec::Observable;
 
 /// What an observable is made of.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Factor<'a> {
-    Parameter(&'a str),
-    Scalar(usize),
-    /// D_M(z).
-    Distance,
-    /// D_M(z*).
+    /// A parameter, or the first output of an emulator.
+    Named(&'a str),
+    /// H0, and today's ω_b + ω_c, its root, ω_m, ω_k and ω_DE.
+    Hubble,
+    Cold,
+    RootCold,
+    Matter,
+    Curvature,
+    DarkToday,
+    /// The sound horizons and redshifts of drag and of last scattering.
+    Rdrag,
+    Rstar,
+    Zdrag,
+    Zstar,
+    /// Dark energy's share, and D_M, at last scattering.
+    ShareStar,
     LastScattering,
-    /// 100/H(z).
+    /// At z: D_M, 100/H, ω_DE, and dark energy's share in the window around it.
+    Distance,
     InverseHubble,
-    /// ω_DE(z).
     Dark,
-    /// Dark energy's share in the window around z.
     Share,
+    /// Growth's u = D/a today, and its u and v at z.
+    PotentialToday,
+    Potential,
+    Velocity,
+    /// One of the lensing moments.
+    Lensing(usize),
 }
 
-/// (scale Π over / Π under)^power.
+/// (scale Π over / Π under)^power, or its logarithm.
 #[derive(Clone)]
 pub struct Formula<F> {
     scale: f64,
     over: Vec<F>,
     under: Vec<F>,
     power: f64,
+    logarithm: bool,
+    /// The parameter that a measurement of it calls for, besides the matter density.
+    pub needs: Option<&'static str>,
 }
 
 /// A [`Formula`] in slots.
 pub type Product = Formula<usize>;
 
 impl<'a> Formula<Factor<'a>> {
+    #[allow(clippy::enum_glob_use)]
     pub fn of(observable: &'a Observable) -> Self {
-        use Factor::{Dark, Distance, InverseHubble, LastScattering, Parameter, Scalar, Share};
-        let (rd, h0, hubble) = (Scalar(RDRAG), Scalar(H0), C / 100.0);
+        use Factor::*;
+        let quantity = observable.quantity.trim_start_matches("ln ");
+        let (z, hubble_distance) = (observable.z, C / 100.0);
         // D_V³ = z D_M² D_H.
-        let (volume, z) = (vec![Distance, Distance, InverseHubble], observable.z);
-        let (scale, over, under, power) = match observable.quantity.as_str() {
-            "DM" => (1.0, vec![Distance], vec![], 1.0),
-            "H" => (100.0, vec![], vec![InverseHubble], 1.0),
-            "rho" => (1.0, vec![Dark], vec![Scalar(OMDEH2)], 1.0),
-            "share" => (1.0, vec![Share], vec![], 1.0),
-            "DM/rd" => (1.0, vec![Distance], vec![rd], 1.0),
-            "DH/rd" => (hubble, vec![InverseHubble], vec![rd], 1.0),
-            "DV/rd" => (z * hubble, volume, vec![rd; 3], 1.0 / 3.0),
-            "rd/DV" => (z * hubble, volume, vec![rd; 3], -1.0 / 3.0),
-            "H*rd" => (100.0, vec![rd], vec![InverseHubble], 1.0),
-            "omegam" => (1e4, vec![Scalar(OMMH2)], vec![h0; 2], 1.0),
-            "omegal" => (1e4, vec![Scalar(OMDEH2)], vec![h0; 2], 1.0),
-            "hrd" => (0.01, vec![h0, rd], vec![], 1.0),
-            "thetastar" => (100.0, vec![Scalar(RSTAR)], vec![LastScattering], 1.0),
-            "lA" => (PI, vec![LastScattering], vec![Scalar(RSTAR)], 1.0),
+        let volume =
+            Self::new(z * hubble_distance, &[Distance, Distance, InverseHubble], &[Rdrag; 3]);
+        let formula = match quantity {
+            "DM" => Self::new(1.0, &[Distance], &[]).needs("H0"),
+            "H" => Self::new(100.0, &[], &[InverseHubble]).needs("H0"),
+            "rho" => Self::new(1.0, &[Dark], &[DarkToday]),
+            "share" => Self::new(1.0, &[Share], &[]),
+            "DM/rd" => Self::new(1.0, &[Distance], &[Rdrag]).needs("hrd"),
+            "DH/rd" => Self::new(hubble_distance, &[InverseHubble], &[Rdrag]).needs("hrd"),
+            "DV/rd" => volume.to_the(1.0 / 3.0).needs("hrd"),
+            "rd/DV" => volume.to_the(-1.0 / 3.0).needs("hrd"),
+            "H*rd" => Self::new(100.0, &[Rdrag], &[InverseHubble]).needs("hrd"),
+            "F_AP" => Self::new(1.0 / hubble_distance, &[Distance], &[InverseHubble]),
+            "D" => Self::new(1.0 / (1.0 + z), &[Potential], &[PotentialToday]),
+            "f" => {
+                Self::new((1.0 + z).powf(1.5), &[RootCold, InverseHubble, Velocity], &[Potential])
+            }
+            // σ8 counts the neutrinos among matter, and fσ8 does not.
+            "fsigma8" => {
+                let over = [Named("sigma8"), Matter, InverseHubble, Velocity];
+                Self::new((1.0 + z).sqrt(), &over, &[RootCold, PotentialToday]).needs("sigma8")
+            }
+            "potential" => Self::new(1.0, &[Potential], &[]),
+            "S8" => {
+                let over = [Named("sigma8"), Named("sigma8"), Matter];
+                Self::new(1e4 / 0.3, &over, &[Hubble; 2]).to_the(0.5).needs("sigma8")
+            }
+            "H0" => Self::new(1.0, &[Hubble], &[]).needs("H0"),
+            "omegam" => Self::new(1e4, &[Matter], &[Hubble; 2]),
+            "omegal" => Self::new(1e4, &[DarkToday], &[Hubble; 2]),
+            "hrd" => Self::new(0.01, &[Hubble, Rdrag], &[]).needs("hrd"),
+            "omkh2" => Self::new(1.0, &[Curvature], &[]).needs("H0"),
+            "ombch2" => Self::early(1.0, &[Cold], &[]),
+            "rdrag" => Self::early(1.0, &[Rdrag], &[]),
+            "zdrag" => Self::early(1.0, &[Zdrag], &[]),
+            "rstar" => Self::early(1.0, &[Rstar], &[]),
+            "zstar" => Self::early(1.0, &[Zstar], &[]),
+            "sharestar" => Self::early(1.0, &[ShareStar], &[]),
+            "thetastar" => Self::early(100.0, &[Rstar], &[LastScattering]),
+            "lA" => Self::early(PI, &[LastScattering], &[Rstar]),
             "R" => {
-                (hubble.powi(-2), vec![Scalar(OMMH2), LastScattering, LastScattering], vec![], 0.5)
+                let over = [Matter, LastScattering, LastScattering];
+                Self::early(hubble_distance.powi(-2), &over, &[]).to_the(0.5)
             }
             name => {
-                let factor = match name {
-                    "ombch2" => Scalar(OMBCH2),
-                    "omkh2" => Scalar(OMKH2),
-                    "rdrag" => rd,
-                    "zdrag" => Scalar(ZDRAG),
-                    "rstar" => Scalar(RSTAR),
-                    "zstar" => Scalar(ZSTAR),
-                    "sharestar" => Scalar(SHARESTAR),
-                    _ => Parameter(name),
-                };
-                (1.0, vec![factor], vec![], 1.0)
+                let moment = name.strip_prefix("lensing").and_then(|index| index.parse().ok());
+                Self::new(1.0, &[moment.filter(|&k| k < MOMENTS).map_or(Named(name), Lensing)], &[])
             }
         };
-        Self { scale, over, under, power }
+        Self { logarithm: quantity != observable.quantity, ..formula }
     }
 
-    pub fn factors(&self) -> impl Iterator<Item = Factor<'a>> {
+    fn new(scale: f64, over: &[Factor<'a>], under: &[Factor<'a>]) -> Self {
+        let (over, under) = (over.to_vec(), under.to_vec());
+        Self { scale, over, under, power: 1.0, logarithm: false, needs: None }
+    }
+
+    /// A quantity of the early universe.
+    fn early(scale: f64, over: &[Factor<'a>], under: &[Factor<'a>]) -> Self {
+        Self::new(scale, over, under).needs("ombh2")
+    }
+
+    fn needs(self, parameter: &'static str) -> Self {
+        Self { needs: Some(parameter), ..self }
+    }
+
+    fn to_the(self, power: f64) -> Self {
+        Self { power, ..self }
+    }
+
+    pub fn factors(&self) -> impl Iterator<Item = Factor<'a>> + '_ {
         self.over.iter().chain(&self.under).copied()
     }
 
     pub fn locate<E>(&self, slot: impl Fn(Factor) -> Result<usize, E>) -> Result<Product, E> {
         let slots = |factors: &[Factor]| factors.iter().map(|&f| slot(f)).collect::<Result<_, E>>();
         let (over, under) = (slots(&self.over)?, slots(&self.under)?);
-        Ok(Formula { scale: self.scale, over, under, power: self.power })
+        let Self { scale, power, logarithm, needs, .. } = *self;
+        Ok(Formula { scale, over, under, power, logarithm, needs })
     }
+}
+
+/// The parameter without which a measurement of `observable` would be fitted at some default.
+pub fn lacking(observable: &Observable, parameters: &Parameters) -> Option<&'static str> {
+    let in_units = matches!(Formula::of(observable).needs, Some("H0" | "ombh2"));
+    (in_units && !parameters.has("H0")).then_some("H0")
 }
 
 impl Product {
@@ -102,23 +167,29 @@ impl Product {
             }
             value = value / under;
         }
-        if self.power == 1.0 { value } else { (value.logarithm() * self.power).exponential() }
+        if self.power == 1.0 && !self.logarithm {
+            return value;
+        }
+        let logarithm = value.logarithm() * self.power;
+        if self.logarithm { logarithm } else { logarithm.exponential() }
     }
 
     /// Adds `slope`, the derivative by the observable whose value is `value`, to its slots'.
     #[inline(always)]
     pub fn backward<T: Real>(&self, values: &[T], value: T, slope: T, slopes: &mut [T]) {
         // A lone factor may be zero, as w or the curvature can.
-        if let ([slot], [], 1.0) = (&self.over[..], &self.under[..], self.power) {
+        if let ([slot], [], 1.0, false) =
+            (&self.over[..], &self.under[..], self.power, self.logarithm)
+        {
             slopes[*slot] += slope * self.scale;
             return;
         }
-        let by_logarithm = slope * value * self.power;
+        let by_logarithm = if self.logarithm { slope } else { slope * value } * self.power;
         for &slot in &self.over {
             slopes[slot] += by_logarithm / values[slot];
         }
         for &slot in &self.under {
-            slopes[slot] = slopes[slot] - by_logarithm / values[slot];
+            slopes[slot] -= by_logarithm / values[slot];
         }
     }
 }

@@ -4,16 +4,20 @@
 //! Fixed nodes carry the integrals to a reference epoch. A parabola through three nodes around it
 //! carries them the short way on to each walker's z* and z_drag.
 
-use super::densities::{C, PHOTONS};
+use super::densities::{C, N_EFF, PHOTONS, one_species, radiation};
+use super::expansion::Expansion;
+use super::neutrino_fit;
+use super::neutrinos::Neutrinos;
+use super::parameters::{Parameters, cosmological_parameters};
 use super::recombination_fit::{DRAG, KINK, PIVOT, PROBE, STAR};
-use super::slots::{OMBCH2, OMBH2, OMCH2, RDRAG, RSTAR, SHARESTAR, Slots, ZDRAG, ZSTAR};
+use super::stage::{Cosmology, Stage};
+use super::today::Today;
+use crate::error::Result;
 use crate::numerics::quadrature::gauss;
 use crate::numerics::real::Real;
 
 /// ln(1 + z) of the reference epoch, z = 1089.
 pub const REFERENCE: f64 = 6.994;
-/// The ranges of ω_b and ω_c over which the epochs are fitted. Beyond them they are NaN.
-pub const FITTED: [(f64, f64); 2] = [(0.005, 0.1), (0.001, 0.99)];
 /// 1, and enough more to keep g finite where dark energy is all there is.
 const WHOLE: f64 = 1.0 + 1e-12;
 const SPACING: f64 = 0.06;
@@ -30,21 +34,30 @@ const REACH: [[f64; 4]; 3] = [
 /// ln(1 + z) = Σ smooth_ij u^i v^j + k bend·(1, u, v) + g rise·(1, u, v), where u and v are the
 /// logarithms of ω_b and ω_bc over their pivots, k = max(0, ln(ω_b/KINK)), and g = −ln(1 − Ω_DE)
 /// at the probe.
+///
+/// Other neutrinos than the default add the terms of [`neutrino_fit`], which are
+/// monomials in u, v, n = N_eff − 3.044 and e = ln(1 + E/10). E is what their mass adds to the
+/// density at the probe, beyond the default's, in massless species.
 pub struct Fit {
     pub smooth: [&'static [f64]; 6],
     pub bend: [f64; 3],
     pub rise: [f64; 3],
 }
 
-/// The slots of each epoch's redshift and sound horizon.
-const EPOCHS: [(usize, usize); 2] = [(ZSTAR, RSTAR), (ZDRAG, RDRAG)];
+/// u, v, n, e and g, or the derivatives by them.
+#[derive(Clone, Copy)]
+struct Variables<T> {
+    monomial: [T; 4],
+    g: T,
+}
 
 impl Fit {
-    /// The fit less [`REFERENCE`], and its derivatives by u, v and g.
+    /// The fit less [`REFERENCE`], and its derivatives.
     #[inline(always)]
-    fn at<T: Real>(&self, u: T, v: T, g: T) -> [T; 4] {
+    fn at<T: Real>(&self, at: Variables<T>, neutrinos: &[f64]) -> (T, Variables<T>) {
+        let Variables { monomial: [u, v, ..], g } = at;
         let zero = u.splat(0.0);
-        let [mut value, mut by_u, mut by_v] = [zero; 3];
+        let (mut value, mut by_u, mut by_v) = (zero, zero, zero);
         for i in (0..self.smooth.len()).rev() {
             by_u = by_u.fma(u, value);
             by_v = by_v.fma(u, v.polynomial_slope(self.smooth[i]));
@@ -54,42 +67,118 @@ impl Fit {
         let k = past.below(zero, zero, past);
         let bend = u * self.bend[1] + v * self.bend[2] + self.bend[0];
         let rise = u * self.rise[1] + v * self.rise[2] + self.rise[0];
-        [
-            value + k * bend + g * rise - REFERENCE,
-            by_u + k * self.bend[1] + g * self.rise[1] + past.below(zero, zero, bend),
-            by_v + k * self.bend[2] + g * self.rise[2],
-            rise,
-        ]
+        value = value + k * bend + g * rise - REFERENCE;
+        by_u = by_u + k * self.bend[1] + g * self.rise[1] + past.below(zero, zero, bend);
+        by_v = by_v + k * self.bend[2] + g * self.rise[2];
+
+        let mut slopes = [by_u, by_v, zero, zero];
+        for (term, &coefficient) in neutrino_fit::TERMS.iter().zip(neutrinos) {
+            let mut product = zero.splat(coefficient);
+            for (place, &variable) in term.iter().enumerate() {
+                let mut others = product;
+                for &later in &term[place + 1..] {
+                    others = others * at.monomial[later];
+                }
+                slopes[variable] += others;
+                product = product * at.monomial[variable];
+            }
+            value += product;
+        }
+        (value, Variables { monomial: slopes, g: rise })
     }
+}
+
+/// The slots of an epoch's redshift and sound horizon.
+#[derive(Clone, Copy)]
+pub struct Epoch {
+    pub redshift: usize,
+    pub horizon: usize,
+}
+
+/// The stages that it reads.
+pub struct Sources<'a> {
+    pub today: &'a Today,
+    pub expansion: &'a Expansion,
+    pub neutrinos: Option<&'a Neutrinos>,
 }
 
 #[derive(Clone)]
 pub struct Recombination {
-    /// The first of its nodes among the background's.
-    first: usize,
-    /// The stop at the reference epoch.
-    stop: usize,
+    ombh2: usize,
+    cold: usize,
+    /// ω_b and ω_c, each with the range over which the epochs are fitted. Beyond it they are NaN.
+    fitted: Vec<(usize, (f64, f64))>,
+    /// ω_DE and 100/H at its first node, and χ at the reference epoch.
+    dark: usize,
+    inverse: usize,
+    reference: usize,
+    /// N_eff, and radiation at the probe, unless the neutrinos are the default.
+    neutrinos: Option<(usize, usize)>,
+    /// One massless species, and the default radiation, at the probe.
+    species: f64,
+    default_radiation: f64,
     /// R/ω_b at each node.
     loading: [f64; NODES],
     /// What turns 100/H into Mpc: per unit x at the first three nodes, and in all at the rest.
     length: [f64; NODES],
+    pub star: Epoch,
+    pub drag: Epoch,
+    /// Dark energy's share at the reference epoch, and χ at last scattering.
+    pub share: usize,
+    pub radial: usize,
+}
+
+/// The ln(1 + z) of each node but the probe, and its weight.
+fn rule() -> impl Iterator<Item = (f64, f64)> {
+    let around = [-SPACING, 0.0, SPACING].map(|shift| (REFERENCE + shift, 1.0));
+    // Earlier times are smooth in t = √(a/a_ref).
+    let before = gauss(NODES - 3, 0.0, 1.0).map(|(t, dt)| (REFERENCE - 2.0 * t.ln(), 2.0 * dt / t));
+    around.into_iter().chain(before)
+}
+
+/// The ln(1 + z) at which it needs H.
+pub fn nodes() -> impl Iterator<Item = f64> {
+    rule().map(|(x, _)| x).chain([PROBE])
 }
 
 impl Recombination {
-    /// Appends its nodes to `x`.
-    pub fn new(x: &mut Vec<f64>, stop: usize) -> Self {
-        let around = [-SPACING, 0.0, SPACING].map(|shift| (REFERENCE + shift, 1.0));
-        // Earlier times are smooth in t = √(a/a_ref).
-        let before =
-            gauss(NODES - 3, 0.0, 1.0).map(|(t, dt)| (REFERENCE - 2.0 * t.ln(), 2.0 * dt / t));
-        let mut this = Self { first: x.len(), stop, loading: [0.0; NODES], length: [0.0; NODES] };
-        for (i, (node, dx)) in around.into_iter().chain(before).enumerate() {
-            x.push(node);
-            this.loading[i] = 0.75 / PHOTONS * (-node).exp();
-            this.length[i] = dx * node.exp() * C / 100.0;
+    /// Its [`nodes`] begin at the expansion's `first`. `reference` is the slot of χ there.
+    pub fn new(
+        cosmology: &mut Cosmology,
+        parameters: &Parameters,
+        sources: &Sources,
+        first: usize,
+        reference: usize,
+    ) -> Result<Self> {
+        let (mut loading, mut length, mut fitted) = ([0.0; NODES], [0.0; NODES], vec![]);
+        for (i, (x, dx)) in rule().enumerate() {
+            loading[i] = 0.75 / PHOTONS * (-x).exp();
+            length[i] = dx * x.exp() * C / 100.0;
         }
-        x.push(PROBE);
-        this
+        for declared in cosmological_parameters() {
+            if matches!(&*declared.name, "ombh2" | "omch2") {
+                fitted.push((parameters.slot(&declared.name)?, declared.limits));
+            }
+        }
+        Ok(Self {
+            ombh2: parameters.slot("ombh2")?,
+            cold: sources.today.cold,
+            fitted,
+            dark: sources.expansion.dark.start + first,
+            inverse: sources.expansion.inverse.start + first,
+            reference,
+            neutrinos: sources
+                .neutrinos
+                .map(|stage| (stage.nnu, stage.radiation.start + first + NODES)),
+            species: one_species() * (4.0 * PROBE).exp(),
+            default_radiation: radiation((-PROBE).exp()),
+            loading,
+            length,
+            star: Epoch { redshift: cosmology.reserve_one(), horizon: cosmology.reserve_one() },
+            drag: Epoch { redshift: cosmology.reserve_one(), horizon: cosmology.reserve_one() },
+            share: cosmology.reserve_one(),
+            radial: cosmology.reserve_one(),
+        })
     }
 
     /// c_s/c = 1/√(3 (1 + R)) at each node.
@@ -104,90 +193,140 @@ impl Recombination {
 
     /// Ω_DE at one of its nodes.
     #[inline(always)]
-    fn share<T: Real>(&self, v: &Slots<T>, node: usize) -> T {
-        let inverse = v.inverse_hubble[self.first + node];
-        v.dark[self.first + node] * inverse * inverse
+    fn share_at<T: Real>(&self, values: &[T], node: usize) -> T {
+        values[self.dark + node] * values[self.inverse + node] * values[self.inverse + node]
     }
 
-    /// [`Fit::at`] for each epoch.
+    /// The fit for last scattering or for drag.
     #[inline(always)]
-    fn epochs<T: Real>(&self, slots: &Slots<T>) -> [[T; 4]; 2] {
-        let (ombh2, omch2) = (slots.scalars[OMBH2], slots.scalars[OMCH2]);
-        let nan = ombh2.splat(f64::NAN);
-        let ombh2 = omch2.within(FITTED[1], ombh2.within(FITTED[0], ombh2, nan), nan);
-        let u = (ombh2 * (1.0 / PIVOT.0)).logarithm();
-        let v = (slots.scalars[OMBCH2] * (1.0 / PIVOT.1)).logarithm();
-        let g = (u.splat(WHOLE) - self.share(slots, NODES)).logarithm() * -1.0;
-        [STAR.at(u, v, g), DRAG.at(u, v, g)]
+    fn shift<T: Real>(&self, at: Variables<T>, star: bool) -> (T, Variables<T>) {
+        let (fit, neutrinos) = if star { (&STAR, &neutrino_fit::STAR) } else { (&DRAG, &neutrino_fit::DRAG) };
+        fit.at(at, if self.neutrinos.is_some() { neutrinos } else { &[] })
+    }
+
+    /// 1 + E/10.
+    #[inline(always)]
+    fn mass_excess<T: Real>(&self, nnu: T, radiation: T) -> T {
+        ((radiation - self.default_radiation) * (1.0 / self.species) - (nnu - N_EFF)) * 0.1 + 1.0
     }
 
     #[inline(always)]
-    pub fn forward<T: Real>(&self, v: &mut Slots<T>) {
-        let inverse = &v.inverse_hubble[self.first..][..NODES];
-        v.scalars[SHARESTAR] = self.share(v, 1);
-        let speeds = self.sound_speeds(v.scalars[OMBH2]);
-        let epochs = self.epochs(v);
-        let mut horizon = speeds[0].splat(0.0);
-        for i in 3..NODES {
-            horizon += speeds[i] * inverse[i] * self.length[i];
+    fn variables<T: Real>(&self, values: &[T]) -> Variables<T> {
+        let (mut ombh2, zero) = (values[self.ombh2], values[0].splat(0.0));
+        for &(slot, range) in &self.fitted {
+            ombh2 = values[slot].within(range, ombh2, zero.splat(f64::NAN));
         }
-        let star = v.radial.len() - 1;
-        v.radial[star] = v.radial[self.stop];
-        for e in 0..2 {
-            let (shift, (z, r)) = (epochs[e][0], EPOCHS[e]);
-            v.scalars[z] = (shift + REFERENCE).exponential() - 1.0;
-            v.scalars[r] = horizon;
+        let u = (ombh2 * (1.0 / PIVOT.0)).logarithm();
+        let v = (values[self.cold] * (1.0 / PIVOT.1)).logarithm();
+        let g = (zero.splat(WHOLE) - self.share_at(values, NODES)).logarithm() * -1.0;
+        let (mut n, mut e) = (zero, zero);
+        if let Some((nnu, radiation)) = self.neutrinos {
+            n = values[nnu] - N_EFF;
+            e = self.mass_excess(values[nnu], values[radiation]).logarithm();
+        }
+        Variables { monomial: [u, v, n, e], g }
+    }
+
+    /// Carries an epoch's slopes back to the fit's variables and to c_s/H at the first nodes.
+    #[inline(always)]
+    fn epoch_backward<T: Real>(
+        &self,
+        values: &[T],
+        slopes: &mut [T],
+        by: &mut Slopes<T>,
+        star: bool,
+    ) {
+        let epoch = if star { self.star } else { self.drag };
+        let (shift, by_variables) = self.shift(by.at, star);
+        let by_distance = if star { slopes[self.radial] } else { shift.splat(0.0) };
+        let by_horizon = slopes[epoch.horizon];
+        let mut by_shift = slopes[epoch.redshift] * (values[epoch.redshift] + 1.0);
+        for i in 0..3 {
+            let reach = shift.polynomial(&REACH[i]);
+            by.sound[i] -= by_horizon * reach;
+            slopes[self.inverse + i] += by_distance * reach * self.length[i];
+            by_shift += (by_distance - by_horizon * by.speeds[i])
+                * shift.polynomial_slope(&REACH[i])
+                * (values[self.inverse + i] * self.length[i]);
+        }
+        for k in 0..4 {
+            by.variables.monomial[k] += by_shift * by_variables.monomial[k];
+        }
+        by.variables.g += by_shift * by_variables.g;
+    }
+}
+
+/// What the two epochs share on the way back: their variables and c_s, and the slopes by the
+/// variables and by c_s/H.
+struct Slopes<T> {
+    at: Variables<T>,
+    speeds: [T; NODES],
+    variables: Variables<T>,
+    sound: [T; NODES],
+}
+
+impl Stage for Recombination {
+    #[inline(always)]
+    fn forward<T: Real>(&self, values: &mut [T], _: &mut [T]) {
+        let (at, speeds) = (self.variables(values), self.sound_speeds(values[self.ombh2]));
+        let shifts = [self.shift(at, true).0, self.shift(at, false).0];
+        let mut horizon = at.g.splat(0.0);
+        for i in 3..NODES {
+            horizon += speeds[i] * values[self.inverse + i] * self.length[i];
+        }
+        values[self.share] = self.share_at(values, 1);
+        values[self.radial] = values[self.reference];
+        for (k, epoch) in [self.star, self.drag].into_iter().enumerate() {
+            values[epoch.redshift] = (shifts[k] + REFERENCE).exponential() - 1.0;
+            values[epoch.horizon] = horizon;
             for i in 0..3 {
-                let distance = shift.polynomial(&REACH[i]) * inverse[i] * self.length[i];
-                v.scalars[r] = v.scalars[r] - distance * speeds[i];
-                if z == ZSTAR {
-                    v.radial[star] += distance;
+                let distance =
+                    shifts[k].polynomial(&REACH[i]) * values[self.inverse + i] * self.length[i];
+                values[epoch.horizon] -= distance * speeds[i];
+                if k == 0 {
+                    values[self.radial] += distance;
                 }
             }
         }
     }
 
-    /// Carries the slopes `s` back through [`Recombination::forward`].
     #[inline(always)]
-    pub fn backward<T: Real>(&self, v: &Slots<T>, s: &mut Slots<T>) {
-        let inverse = &v.inverse_hubble[self.first..][..NODES];
-        let by_inverse = &mut s.inverse_hubble[self.first..][..NODES];
-        let speeds = self.sound_speeds(v.scalars[OMBH2]);
-        let epochs = self.epochs(v);
-        let zero = speeds[0].splat(0.0);
-        let by_star = s.radial[s.radial.len() - 1];
-        s.radial[self.stop] += by_star;
+    fn backward<T: Real>(&self, values: &[T], slopes: &mut [T], _: &mut [T]) {
+        let zero = values[0].splat(0.0);
+        let mut by = Slopes {
+            at: self.variables(values),
+            speeds: self.sound_speeds(values[self.ombh2]),
+            variables: Variables { monomial: [zero; 4], g: zero },
+            sound: [slopes[self.star.horizon] + slopes[self.drag.horizon]; NODES],
+        };
+        by.sound[..3].fill(zero);
+        self.epoch_backward(values, slopes, &mut by, true);
+        self.epoch_backward(values, slopes, &mut by, false);
+        slopes[self.reference] += slopes[self.radial];
 
-        // The slope with respect to c_s/H at each node.
-        let mut by_sound = [s.scalars[RSTAR] + s.scalars[RDRAG]; NODES];
-        by_sound[..3].fill(zero);
-        let mut by_probe = zero;
-        for e in 0..2 {
-            let ([shift, by_u, by_v, by_g], (z, r)) = (epochs[e], EPOCHS[e]);
-            let by_distance = if z == ZSTAR { by_star } else { zero };
-            let mut by_shift = s.scalars[z] * (v.scalars[z] + 1.0);
-            for i in 0..3 {
-                let reach = shift.polynomial(&REACH[i]);
-                by_sound[i] = by_sound[i] - s.scalars[r] * reach;
-                by_inverse[i] += by_distance * reach * self.length[i];
-                by_shift += (by_distance - s.scalars[r] * speeds[i])
-                    * shift.polynomial_slope(&REACH[i])
-                    * (inverse[i] * self.length[i]);
-            }
-            s.scalars[OMBH2] += by_shift * by_u / v.scalars[OMBH2];
-            s.scalars[OMBCH2] += by_shift * by_v / v.scalars[OMBCH2];
-            by_probe += by_shift * by_g / (zero.splat(WHOLE) - self.share(v, NODES));
+        let [by_u, by_v, by_n, by_e] = by.variables.monomial;
+        slopes[self.ombh2] += by_u / values[self.ombh2];
+        slopes[self.cold] += by_v / values[self.cold];
+        if let Some((nnu, radiation)) = self.neutrinos {
+            let by_excess = by_e * 0.1 / self.mass_excess(values[nnu], values[radiation]);
+            slopes[nnu] += by_n - by_excess;
+            slopes[radiation] += by_excess * (1.0 / self.species);
         }
         for i in 0..NODES {
-            let slope = by_sound[i] * speeds[i] * self.length[i];
-            by_inverse[i] += slope;
-            s.scalars[OMBH2] +=
-                slope * inverse[i] * speeds[i] * speeds[i] * (-1.5 * self.loading[i]);
+            let (speed, slope) = (by.speeds[i], by.sound[i] * by.speeds[i] * self.length[i]);
+            slopes[self.inverse + i] += slope;
+            slopes[self.ombh2] +=
+                slope * values[self.inverse + i] * speed * speed * (-1.5 * self.loading[i]);
         }
-        for (node, by_share) in [(1, s.scalars[SHARESTAR]), (NODES, by_probe)] {
-            let (j, inverse) = (self.first + node, v.inverse_hubble[self.first + node]);
-            s.dark[j] += by_share * inverse * inverse;
-            s.inverse_hubble[j] += by_share * inverse * v.dark[j] * 2.0;
+        let by_probe = by.variables.g / (zero.splat(WHOLE) - self.share_at(values, NODES));
+        for (node, by_share) in [(1, slopes[self.share]), (NODES, by_probe)] {
+            let inverse = values[self.inverse + node];
+            slopes[self.dark + node] += by_share * inverse * inverse;
+            slopes[self.inverse + node] += by_share * inverse * values[self.dark + node] * 2.0;
         }
+    }
+
+    fn cost(&self) -> usize {
+        400
     }
 }

@@ -1,4 +1,4 @@
-//! Written by `scripts/fit_recombination.py` from CAMB 2.0.5.
+//! Written by `tools/fit_recombination.py` from CAMB 2.0.5.
 #![allow(clippy::unreadable_literal)]
 
 use super::recombination::Fit;

@@ -1,94 +1,126 @@
 //! The terms of χ², each with its gradient and its mock data.
 
+mod low_ell;
 mod quadratic;
-mod spectra;
 pub mod supernovae;
 mod table;
+
+use std::ops::Range;
 
 use faer::Mat;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
+use self::low_ell::LowEll;
 pub use self::quadratic::Quadratic;
-use self::spectra::Polynomial;
 use self::table::Table;
 use crate::cosmology::{Plan, Product, Quadrature};
 use crate::error::{Result, ensure};
 use crate::numerics::dense::{cholesky, times};
 use crate::numerics::real::Real;
-use crate::{Observable, Term};
+use crate::spec::{Observable, Term};
 
-/// A χ² as a function of its observables.
+/// A χ² as a function of its predictions f.
 #[derive(Clone)]
 pub enum Shape {
-    Gaussian(Quadratic),
-    /// 1/z at the nodes, and the form in ln(D_M/z).
-    Supernovae(Vec<f64>, Quadratic),
+    Quadratic(Quadratic),
     Table(Table),
-    Spectra(Polynomial, Quadratic),
+    LowEll(LowEll),
 }
 
-/// A [`Shape`] bound to the slots of its observables.
+/// What a term's f is.
+pub enum Prediction {
+    Observables(Vec<Observable>),
+    /// ln(D_M/z) at these redshifts.
+    Supernovae(Vec<f64>),
+    /// These of an emulator's outputs.
+    Emulated(String, Range<usize>),
+}
+
+/// A [`Prediction`] in slots.
+#[derive(Clone)]
+enum Source {
+    Products(Vec<Product>),
+    /// The slot of each distance, and 1/z there.
+    Supernovae(Vec<usize>, Vec<f64>),
+    Slots(Range<usize>),
+}
+
+/// A [`Shape`] bound to the slots of its predictions.
 #[derive(Clone)]
 pub struct Likelihood {
     shape: Shape,
-    products: Vec<Product>,
-    /// The slots of the supernova nodes' distances, which take the place of `products`.
-    distances: Vec<usize>,
+    source: Source,
 }
 
 /// Room for one term's intermediate values. Each is at least [`Likelihood::room`] long.
 pub struct Scratch<'a, T> {
-    pub observed: &'a mut [T],
-    pub variables: &'a mut [T],
     pub f: &'a mut [T],
     pub residual: &'a mut [T],
     pub by_f: &'a mut [T],
 }
 
+impl Prediction {
+    pub fn observables(&self) -> Vec<Observable> {
+        match self {
+            Self::Observables(observables) => observables.clone(),
+            Self::Supernovae(z) => z.iter().map(|&z| Observable::at("DM", z)).collect(),
+            Self::Emulated(name, _) => vec![Observable::named(name)],
+        }
+    }
+}
+
 impl Term {
-    /// What the term is a function of.
-    pub(crate) fn observables(&self) -> Vec<Observable> {
+    /// What the term is a function of. One that has its own emulator finds it under `label`.
+    pub(crate) fn prediction(&self, label: &str) -> Prediction {
+        let spectra = |outputs| Prediction::Emulated("spectra".into(), outputs);
         match self {
             Self::Gaussian { observables, .. } | Self::Table { observables, .. } => {
-                observables.clone()
+                Prediction::Observables(observables.clone())
             }
-            Self::Supernovae { z, .. } => distances(z),
-            Self::Spectra { emulator, .. } => {
-                let amplitude = ["logA", "tau", "A_planck"].map(Observable::named);
-                [&emulator.inputs[..], &amplitude].concat()
+            Self::Supernovae { z, .. } => Prediction::Supernovae(z.clone()),
+            Self::Spectra { form, .. } => Prediction::Emulated(label.into(), 0..form.target.len()),
+            Self::Bandpowers { form } => spectra(0..form.root.first().map_or(0, Vec::len)),
+            Self::LowEll { first, offsets, .. } => {
+                spectra(*first..first.saturating_add(offsets.len()))
             }
         }
     }
 
-    /// The term's shape, and the observables that it takes.
-    pub(crate) fn prepare(&self, quadrature: &Quadrature) -> Result<(Shape, Vec<Observable>)> {
+    /// The term's shape, and what that is a function of.
+    pub(crate) fn prepare(
+        &self,
+        label: &str,
+        quadrature: &Quadrature,
+    ) -> Result<(Shape, Prediction)> {
         let shape = match self {
             Self::Gaussian { observables, mean, covariance } => {
                 let n = observables.len();
                 ensure!(mean.len() == n, "there are {n} observables but {} means", mean.len());
                 let mut root = Mat::identity(n, n);
                 cholesky(covariance, n)?.solve_lower_triangular_in_place(&mut root);
-                Shape::Gaussian(Quadratic::new(&root, &times(root.as_ref(), mean))?)
+                Shape::Quadratic(Quadratic::new(&root, &times(root.as_ref(), mean), 0.0)?)
             }
             Self::Supernovae { z, form } => {
                 let (z, form) = supernovae::thin(z, form, quadrature)?;
-                let shape = Shape::Supernovae(z.iter().map(|z| 1.0 / z).collect(), form);
-                return Ok((shape, distances(&z)));
+                return Ok((Shape::Quadratic(form), Prediction::Supernovae(z)));
             }
             Self::Table { observables, ranges, coefficients } => {
                 Shape::Table(Table::new(observables.len(), ranges, coefficients)?)
             }
-            Self::Spectra { emulator, form } => {
-                let polynomial = Polynomial::new(emulator)?;
-                let root = form.matrix(polynomial.terms())?;
-                Shape::Spectra(
-                    polynomial,
-                    Quadratic::triangulated(&root, &form.target, form.constant)?,
-                )
+            Self::Spectra { form, .. } => {
+                let n = form.target.len();
+                Shape::Quadratic(Quadratic::new(&Mat::identity(n, n), &form.target, form.constant)?)
+            }
+            Self::Bandpowers { form } => {
+                let root = form.matrix(form.root.first().map_or(0, Vec::len))?;
+                Shape::Quadratic(Quadratic::triangulated(&root, &form.target, form.constant)?)
+            }
+            Self::LowEll { offsets, ranges, coefficients, .. } => {
+                Shape::LowEll(LowEll::new(offsets, ranges, coefficients)?)
             }
         };
-        Ok((shape, self.observables()))
+        Ok((shape, self.prediction(label)))
     }
 
     /// Replaces the published measurements by the `data` of [`Likelihood::draw`].
@@ -97,148 +129,159 @@ impl Term {
             Self::Gaussian { mean, covariance, .. } => {
                 *mean = times(cholesky(covariance, data.len())?.as_ref(), &data);
             }
-            Self::Supernovae { form, .. } | Self::Spectra { form, .. } => form.target = data,
+            Self::Supernovae { form, .. }
+            | Self::Spectra { form, .. }
+            | Self::Bandpowers { form } => form.target = data,
             Self::Table { ranges, .. } => {
                 for (range, shift) in ranges.iter_mut().zip(data) {
                     *range = (range.0 + shift, range.1 + shift);
                 }
+            }
+            Self::LowEll { coefficients, .. } => {
+                *coefficients = data.chunks(3).map(Vec::from).collect()
             }
         }
         Ok(())
     }
 }
 
-fn distances(z: &[f64]) -> Vec<Observable> {
-    z.iter().map(|&z| Observable::at("DM", z)).collect()
-}
-
 impl Likelihood {
-    pub fn new(shape: Shape, observables: &[Observable], plan: &Plan) -> Result<Self> {
-        let (products, distances) = match shape {
-            Shape::Supernovae(..) => {
-                (vec![], observables.iter().map(|o| plan.distance(o.z)).collect())
+    pub fn new(shape: Shape, prediction: &Prediction, plan: &Plan) -> Result<Self> {
+        let source = match prediction {
+            Prediction::Observables(observables) => Source::Products(plan.products(observables)?),
+            Prediction::Supernovae(z) => Source::Supernovae(
+                z.iter().map(|&z| plan.distance(z)).collect(),
+                z.iter().map(|z| 1.0 / z).collect(),
+            ),
+            Prediction::Emulated(name, wanted) => {
+                let outputs = plan.outputs(name)?;
+                ensure!(
+                    !wanted.is_empty() && wanted.end <= outputs.len(),
+                    "its emulator has no outputs {wanted:?}"
+                );
+                Source::Slots(outputs.start + wanted.start..outputs.start + wanted.end)
             }
-            _ => (plan.products(observables)?, vec![]),
         };
-        Ok(Self { shape, products, distances })
+        Ok(Self { shape, source })
+    }
+
+    /// The length of f.
+    fn len(&self) -> usize {
+        match &self.source {
+            Source::Products(products) => products.len(),
+            Source::Supernovae(slots, _) => slots.len(),
+            Source::Slots(slots) => slots.len(),
+        }
     }
 
     pub fn room(&self) -> usize {
-        let observed = self.products.len() + self.distances.len();
-        match &self.shape {
-            Shape::Spectra(p, form) => observed.max(p.terms()).max(p.variables()).max(form.rows()),
-            _ => observed.max(2),
-        }
+        self.len().max(2)
     }
 
     /// Roughly the operations in one χ².
     pub fn cost(&self) -> usize {
-        20 * self.room()
-            + match &self.shape {
-                Shape::Gaussian(form) | Shape::Supernovae(_, form) | Shape::Spectra(_, form) => {
-                    form.cost()
-                }
-                Shape::Table(table) => table.cost(),
-            }
+        let own = match &self.shape {
+            Shape::Quadratic(form) => form.cost(),
+            Shape::Table(table) => table.cost(),
+            Shape::LowEll(bins) => bins.cost(),
+        };
+        20 * self.len() + own
     }
 
-    /// Fills `s.f`. Returns 1 where an emulator is beyond its limits, and 0 elsewhere.
+    /// f, which is in `room` unless it is among the `values` already.
     #[inline(always)]
-    fn predict<T: Real>(&self, values: &[T], s: &mut Scratch<T>) -> T {
-        for (k, product) in self.products.iter().enumerate() {
-            s.observed[k] = product.value(values);
-            s.f[k] = s.observed[k];
-        }
-        match &self.shape {
-            Shape::Spectra(polynomial, _) => {
-                return polynomial.forward(values, s.observed, s.variables, s.f);
-            }
-            Shape::Supernovae(inverse_z, _) => {
-                for (observed, &slot) in s.observed.iter_mut().zip(&self.distances) {
-                    *observed = values[slot];
-                }
-                for ((f, &distance), &inverse_z) in s.f.iter_mut().zip(&*s.observed).zip(inverse_z)
-                {
-                    *f = (distance * inverse_z).logarithm();
+    fn predict<'a, T: Real>(&self, values: &'a [T], room: &'a mut [T]) -> &'a [T] {
+        let f = &mut room[..self.len()];
+        match &self.source {
+            Source::Products(products) => {
+                for (f, product) in f.iter_mut().zip(products) {
+                    *f = product.value(values);
                 }
             }
-            Shape::Gaussian(_) | Shape::Table(_) => {}
+            Source::Supernovae(slots, inverse_z) => {
+                // Gathering first leaves a loop that vectorises for a lone walker.
+                for (f, &slot) in f.iter_mut().zip(slots) {
+                    *f = values[slot];
+                }
+                for (f, &inverse_z) in f.iter_mut().zip(inverse_z) {
+                    *f = (*f * inverse_z).logarithm();
+                }
+            }
+            Source::Slots(slots) => return &values[slots.clone()],
         }
-        values[0].splat(0.0)
+        f
     }
 
-    /// χ², and whether an emulator was beyond its limits. Adds χ²'s slopes to any `slopes`.
+    /// χ². Adds its slopes to any `slopes`.
     #[inline(always)]
-    pub fn chi2<T: Real>(
-        &self,
-        values: &[T],
-        slopes: Option<&mut [T]>,
-        s: &mut Scratch<T>,
-    ) -> (T, T) {
-        let outside = self.predict(values, s);
-        let chi2 = match (&self.shape, slopes.is_some()) {
-            (Shape::Table(table), false) => table.chi2(s.f).0,
-            (Shape::Table(table), true) => {
-                let (chi2, by_f) = table.chi2(s.f);
+    pub fn chi2<T: Real>(&self, values: &[T], slopes: Option<&mut [T]>, s: &mut Scratch<T>) -> T {
+        let f = self.predict(values, s.f);
+        let Some(slopes) = slopes else {
+            return match &self.shape {
+                Shape::Quadratic(form) => form.chi2(f, s.residual),
+                Shape::Table(table) => table.chi2(f).0,
+                Shape::LowEll(bins) => bins.chi2(f, None),
+            };
+        };
+        let chi2 = match &self.shape {
+            Shape::Quadratic(form) => {
+                let chi2 = form.chi2(f, s.residual);
+                form.slopes(s.residual, &mut s.by_f[..f.len()]);
+                chi2
+            }
+            Shape::Table(table) => {
+                let (chi2, by_f) = table.chi2(f);
                 s.by_f[..2].copy_from_slice(&by_f);
                 chi2
             }
-            (
-                Shape::Gaussian(form) | Shape::Supernovae(_, form) | Shape::Spectra(_, form),
-                wanted,
-            ) => {
-                let chi2 = form.chi2(s.f, s.residual);
-                if wanted {
-                    form.slopes(s.residual, s.by_f);
-                }
-                chi2
+            Shape::LowEll(bins) => {
+                s.by_f[..bins.len()].fill(f[0].splat(0.0));
+                bins.chi2(f, Some(s.by_f))
             }
         };
-        if let Some(slopes) = slopes {
-            if let Shape::Spectra(polynomial, _) = &self.shape {
-                polynomial.backward((values, s.variables, s.f), (slopes, s.residual, s.by_f));
-                // The amplitude's parameters follow the inputs, and have had their slopes.
-                s.by_f[self.products.len() - 3..self.products.len()].fill(chi2.splat(0.0));
+        match &self.source {
+            Source::Products(products) => {
+                for (k, product) in products.iter().enumerate() {
+                    product.backward(values, f[k], s.by_f[k], slopes);
+                }
             }
-            for (k, product) in self.products.iter().enumerate() {
-                product.backward(values, s.observed[k], s.by_f[k], slopes);
+            Source::Supernovae(slots, _) => {
+                for (&slot, &slope) in slots.iter().zip(&*s.by_f) {
+                    slopes[slot] += slope / values[slot];
+                }
             }
-            for (by_f, &distance) in s.by_f[..self.distances.len()].iter_mut().zip(&*s.observed) {
-                *by_f = *by_f / distance;
-            }
-            for (&slot, &slope) in self.distances.iter().zip(&*s.by_f) {
-                slopes[slot] += slope;
-            }
-        }
-        (chi2, outside)
-    }
-
-    /// What the term predicts for the walker in `values`.
-    pub fn truth(&self, values: &[f64], s: &mut Scratch<f64>) -> Vec<f64> {
-        self.predict(values, s);
-        match &self.shape {
-            Shape::Table(_) => s.f[..self.products.len()].to_vec(),
-            Shape::Gaussian(form) | Shape::Supernovae(_, form) | Shape::Spectra(_, form) => {
-                form.expected(s.f)
+            Source::Slots(slots) => {
+                for (total, &slope) in slopes[slots.clone()].iter_mut().zip(&*s.by_f) {
+                    *total += slope;
+                }
             }
         }
+        chi2
     }
 
-    /// Mock data around a [`Likelihood::truth`]: a whitened y, or a table's shift.
-    pub fn draw(&mut self, truth: &[f64], rng: &mut impl Rng) -> Result<Vec<f64>> {
+    /// f for the one walker in `values`.
+    pub fn truth(&self, values: &[f64]) -> Vec<f64> {
+        self.predict(values, &mut vec![0.0; self.room()]).to_vec()
+    }
+
+    /// Mock data around a [`Likelihood::truth`]: a whitened y, a table's shift, or new series.
+    pub fn draw(&mut self, f: &[f64], rng: &mut impl Rng) -> Result<Vec<f64>> {
         match &mut self.shape {
-            Shape::Table(table) => table.draw(truth, rng),
-            _ => Ok(truth.iter().map(|y| y + rng.sample::<f64, _>(StandardNormal)).collect()),
+            Shape::Quadratic(form) => {
+                let noisy = |y: f64| y + rng.sample::<f64, _>(StandardNormal);
+                Ok(form.expected(f).into_iter().map(noisy).collect())
+            }
+            Shape::Table(table) => table.draw(f, rng),
+            Shape::LowEll(bins) => Ok(bins.draw(f, rng)),
         }
     }
 
     /// Takes the `data` of [`Likelihood::draw`] as the measurements.
     pub fn observe(&mut self, data: &[f64]) {
         match &mut self.shape {
+            Shape::Quadratic(form) => form.observe(data),
             Shape::Table(table) => table.shift = data.to_vec(),
-            Shape::Gaussian(form) | Shape::Supernovae(_, form) | Shape::Spectra(_, form) => {
-                form.observe(data);
-            }
+            Shape::LowEll(bins) => bins.observe(data),
         }
     }
 }

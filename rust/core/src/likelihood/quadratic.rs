@@ -2,11 +2,11 @@
 
 use faer::Mat;
 
-use crate::description::Form;
 use crate::error::{Result, ensure};
 use crate::numerics::dense::{dot, from_rows, times};
 use crate::numerics::linear::Linear;
 use crate::numerics::real::Real;
+use crate::spec::Form;
 
 #[derive(Clone)]
 pub struct Quadratic {
@@ -27,8 +27,8 @@ impl Form {
 }
 
 impl Quadratic {
-    pub fn new(root: &Mat<f64>, target: &[f64]) -> Result<Self> {
-        Self::build(root, None, target, 0.0)
+    pub fn new(root: &Mat<f64>, target: &[f64], constant: f64) -> Result<Self> {
+        Self::build(root, None, target, constant)
     }
 
     /// The same χ² from a triangular R, which takes the fewest operations.
@@ -65,7 +65,7 @@ impl Quadratic {
         self.rotation.as_ref().map(|q| times(q.as_ref(), &target)).unwrap_or(target)
     }
 
-    pub fn rows(&self) -> usize {
+    fn rows(&self) -> usize {
         self.target.len()
     }
 
@@ -91,5 +91,29 @@ impl Quadratic {
     #[inline(always)]
     pub fn slopes<T: Real>(&self, residual: &[T], by_f: &mut [T]) {
         self.root.transposed(residual[0].splat(0.0), residual, by_f);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::numerics::random::stream;
+
+    #[test]
+    fn triangulating_leaves_chi2_as_it_is() -> Result<()> {
+        let mut rng = stream(1, 0);
+        for _ in 0..100 {
+            let (m, n) = (rng.random_range(1..20), rng.random_range(1..20));
+            let root = Mat::from_fn(m, n, |_, _| rng.random());
+            let numbers: Vec<f64> = (0..m + n).map(|_| rng.random()).collect();
+            let (target, f) = numbers.split_at(m);
+            let misses = times(root.as_ref(), f).into_iter().zip(target);
+            let expected: f64 = misses.map(|(model, y)| (model - y).powi(2)).sum();
+            let chi2 = Quadratic::triangulated(&root, target, 2.0)?.chi2(f, &mut vec![0.0; m]);
+            assert!((chi2 - expected - 2.0).abs() < 1e-11);
+        }
+        Ok(())
     }
 }

@@ -4,9 +4,9 @@ use faer::Mat;
 
 use super::quadratic::Quadratic;
 use crate::cosmology::Quadrature;
-use crate::description::Form;
 use crate::error::{Result, ensure};
 use crate::numerics::quadrature::lagrange;
+use crate::spec::Form;
 
 /// The nodes that each interpolated value rests on.
 pub const STENCIL: usize = 6;

@@ -111,8 +111,9 @@ impl Table {
         } else {
             let count = CELLS[self.ranges.len() - 1].pow(self.ranges.len() as u32);
             let likelihood = |cell| (-0.5 * self.chi2(&self.point(cell, || 0.5)).0).exp();
-            WeightedIndex::new((0..count).map(likelihood))
-                .map_err(|_| Error("the table's likelihood is zero everywhere".into()))?
+            WeightedIndex::new((0..count).map(likelihood)).map_err(|_| {
+                Error::Unphysical("the table's likelihood is zero everywhere".into())
+            })?
         };
         let point = self.point(cells.sample(rng), || rng.random());
         self.cells = Some(cells);

@@ -12,6 +12,15 @@ pub fn from_rows(what: &str, rows: &[Vec<f64>], shape: (usize, usize)) -> Result
     Ok(Mat::from_fn(m, n, |i, j| rows[i][j]))
 }
 
+/// The matrix whose columns `fill` makes, from zeros, for each of the points `at`.
+pub fn by_columns(rows: usize, at: &[f64], fill: impl Fn(f64, &mut [f64])) -> Mat<f64> {
+    let mut matrix = Mat::zeros(rows, at.len());
+    for (j, &point) in at.iter().enumerate() {
+        fill(point, matrix.col_as_slice_mut(j));
+    }
+    matrix
+}
+
 pub fn times(matrix: MatRef<f64>, vector: &[f64]) -> Vec<f64> {
     (matrix * ColRef::from_slice(vector)).iter().copied().collect()
 }
@@ -26,5 +35,8 @@ pub fn cholesky(covariance: &[Vec<f64>], n: usize) -> Result<Mat<f64>> {
     let mirrored = |i, j| (c[(i, j)] - c[(j, i)]).powi(2) <= 1e-10 * (c[(i, i)] * c[(j, j)]).abs();
     ensure!((0..n).all(|i| (0..i).all(|j| mirrored(i, j))), "the covariance is not symmetric");
     let factor = c.llt(Side::Lower);
-    Ok(factor.map_err(|_| Error("the covariance is not positive definite".into()))?.L().to_owned())
+    Ok(factor
+        .map_err(|_| Error::Invalid("the covariance is not positive definite".into()))?
+        .L()
+        .to_owned())
 }

@@ -81,3 +81,37 @@ fn multiply<T: Real>(bands: &[Band], zero: T, x: &[T], out: &mut [T]) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use faer::Mat;
+    use rand::RngExt;
+
+    use super::*;
+    use crate::numerics::dense::times;
+    use crate::numerics::random::stream;
+
+    #[test]
+    fn banded_products_match_dense_ones() {
+        let mut rng = stream(1, 0);
+        for _ in 0..200 {
+            let (m, n, band) =
+                (rng.random_range(1..30), rng.random_range(1..30), rng.random_range(0..30));
+            let matrix =
+                Mat::from_fn(m, n, |i, j| if i.abs_diff(j) < band { rng.random() } else { 0.0 });
+            let x: Vec<f64> = (0..m.max(n)).map(|_| rng.random()).collect();
+            let (linear, mut down, mut across) =
+                (Linear::new(matrix.as_ref()), vec![9.0; m], vec![9.0; n]);
+            linear.apply(0.0, &x[..n], &mut down);
+            linear.transposed(0.0, &x[..m], &mut across);
+            let expected = [times(matrix.as_ref(), &x[..n]), times(matrix.transpose(), &x[..m])];
+            assert!(
+                [down, across]
+                    .concat()
+                    .iter()
+                    .zip(expected.concat())
+                    .all(|(a, b)| (a - b).abs() < 1e-13)
+            );
+        }
+    }
+}

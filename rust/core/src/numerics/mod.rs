@@ -4,4 +4,6 @@ pub mod dense;
 pub mod linear;
 pub mod mixture;
 pub mod quadrature;
+pub mod random;
 pub mod real;
+pub mod threads;

@@ -43,3 +43,24 @@ pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values.dedup();
     values
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::numerics::random::stream;
+
+    #[test]
+    fn part_of_a_panel_is_integrated_exactly_for_polynomials() {
+        let mut rng = stream(1, 0);
+        for n in 1..=16 {
+            let nodes: Vec<f64> = gauss(n, 1.0, 2.0).map(|(x, _)| x).collect();
+            let (low, high): (f64, f64) = (rng.random_range(1.0..1.5), rng.random_range(1.5..2.0));
+            let (weights, power) = (integral_weights(&nodes, low, high), n as i32);
+            let sum: f64 = nodes.iter().zip(weights).map(|(x, w)| w * x.powi(power - 1)).sum();
+            let exact = (high.powi(power) - low.powi(power)) / f64::from(power);
+            assert!((sum / exact - 1.0).abs() < 1e-11, "{n}");
+        }
+    }
+}

@@ -5,7 +5,7 @@
 //! in the same order, so a walker's value never depends on its batch.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
-use std::ops::{Add, AddAssign, Div, Mul, Sub};
+use std::ops::{Add, AddAssign, Div, Mul, Sub, SubAssign};
 
 use fearless_simd::prelude::*;
 
@@ -14,6 +14,7 @@ const TWO_TO_52: f64 = 4_503_599_627_370_496.0;
 pub trait Real:
     Copy
     + AddAssign
+    + SubAssign
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
@@ -189,6 +190,13 @@ impl<S: Simd> AddAssign for Wide<S> {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         self.0 += other.0;
+    }
+}
+
+impl<S: Simd> SubAssign for Wide<S> {
+    #[inline(always)]
+    fn sub_assign(&mut self, other: Self) {
+        self.0 -= other.0;
     }
 }
 

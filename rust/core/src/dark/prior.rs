@@ -4,62 +4,14 @@
 //! χ² = (w − w̄)ᵀ C⁻¹ (w − w̄), C_ij = √(V_i V_j) ρ(|x_i − x_j|), V = α + β exp[γ (x − x_today)].
 
 use faer::{Mat, Side};
-use serde::{Deserialize, Serialize};
 
-use crate::bins::Bin;
+use super::bins::Bin;
 use crate::error::{Error, Result, ensure};
 use crate::numerics::dense::times;
+use crate::spec::{CorrelationPrior, Shape, Theory};
 
 /// With many bins the smooth kernels are singular in floating point.
 const LEAST_EIGENVALUE: f64 = 1e-6;
-
-/// The class of theories that the coefficients describe.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Theory {
-    /// A minimally coupled scalar field; x = a.
-    Quintessence,
-    /// Generalised Brans–Dicke gravity; x = ln a.
-    BransDicke,
-    /// Horndeski gravity; x = ln a.
-    #[default]
-    Horndeski,
-}
-
-/// How the correlation falls with distance.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Shape {
-    /// ρ = exp[−(d/ξ)^n].
-    #[default]
-    Exp,
-    /// ρ = 1/[1 + (d/ξ)^n].
-    Cpz,
-}
-
-/// A theory's prior on the bins. Each coefficient that is given replaces the theory's own.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct CorrelationPrior {
-    /// Sets x and the default coefficients.
-    pub theory: Theory,
-    /// The form of ρ.
-    pub shape: Shape,
-    /// α.
-    pub alpha: Option<f64>,
-    /// β.
-    pub beta: Option<f64>,
-    /// γ.
-    pub gamma: Option<f64>,
-    /// ξ.
-    pub length: Option<f64>,
-    /// n.
-    pub power: Option<f64>,
-    /// Half the span in a over which the floating mean w̄ averages.
-    pub window: Option<f64>,
-    /// A fixed w̄, in place of the floating mean.
-    pub mean: Option<f64>,
-}
 
 impl CorrelationPrior {
     /// The R and y of χ² = |R w − y|².
@@ -102,7 +54,8 @@ impl CorrelationPrior {
         });
 
         let modes = covariance.self_adjoint_eigen(Side::Lower);
-        let modes = modes.map_err(|_| Error("the prior's covariance has no eigenvalues".into()))?;
+        let modes =
+            modes.map_err(|_| Error::Failed("the prior's covariance has no eigenvalues".into()))?;
         let root = Mat::from_fn(n, n, |i, j| {
             modes.U()[(j, i)] / modes.S()[i].max(LEAST_EIGENVALUE).sqrt()
         });

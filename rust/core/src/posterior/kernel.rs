@@ -3,10 +3,10 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use crate::cosmology::{Background, Product};
+use super::bounds::Bounds;
+use crate::cosmology::{Cosmology, Product};
 use crate::likelihood::{Likelihood, Scratch};
 use crate::numerics::real::{Real, Wide};
-use crate::space::Space;
 
 /// What to compute for each row.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,8 +26,8 @@ pub type Job<'a> = (&'a [f64], &'a mut [f64]);
 
 #[derive(Clone)]
 pub struct Kernel {
-    pub space: Space,
-    pub background: Background,
+    pub bounds: Bounds,
+    pub cosmology: Cosmology,
     pub terms: Vec<Likelihood>,
     pub predictions: Vec<Product>,
 }
@@ -46,7 +46,7 @@ impl Kernel {
     pub fn width(&self, output: Output) -> usize {
         match output {
             Output::LnPosterior => 1,
-            Output::Gradient => 1 + self.space.sampled.len(),
+            Output::Gradient => 1 + self.dimension(),
             Output::Terms => self.terms.len() + 1,
             Output::Predictions => self.predictions.len(),
         }
@@ -54,9 +54,13 @@ impl Kernel {
 
     /// Roughly the operations for one row.
     pub fn cost(&self) -> usize {
-        let Background { stretch, ln_dark, steps, .. } = &self.background;
         let terms: usize = self.terms.iter().map(Likelihood::cost).sum();
-        40 * stretch.len() + ln_dark.cost() + steps.cost() + terms + 20 * self.predictions.len()
+        self.cosmology.cost() + terms + 20 * self.predictions.len()
+    }
+
+    /// The sampled parameters, which fill the first slots.
+    pub fn dimension(&self) -> usize {
+        self.bounds.ranges.len()
     }
 
     /// Runs the `jobs`. Returns how many rows took a finite ln P from beyond an emulator's limits.
@@ -71,7 +75,7 @@ impl Kernel {
         output: Output,
         jobs: &mut dyn Iterator<Item = Job>,
     ) -> usize {
-        let (dimension, width) = (self.space.sampled.len(), self.width(output));
+        let (dimension, width) = (self.dimension(), self.width(output));
         let (mut wide, mut single, mut outside) = (vec![], vec![], 0);
         for (points, results) in jobs {
             // One or two rows are quicker alone than in a mostly empty register.
@@ -88,43 +92,33 @@ impl Kernel {
 
     #[inline(always)]
     fn state<'a, T: Real>(&self, zero: T, memory: &'a mut Vec<T>, output: Output) -> State<'a, T> {
-        let slots = self.background.layout.end;
-        let nodes = self.background.stretch.len().max(1 + self.background.lcdm.len());
+        let Cosmology { slots, scratch: nodes, .. } = self.cosmology;
         let room = self.terms.iter().map(Likelihood::room).max().unwrap_or(0);
         let slopes = if output == Output::Gradient { slots } else { 0 };
-        memory.resize(slots + slopes + self.width(output) + nodes + 5 * room, zero);
-        let mut rest = &mut memory[..];
-        let mut take = |count| {
-            let (taken, left) = std::mem::take(&mut rest).split_at_mut(count);
-            rest = left;
-            taken
-        };
-        let [observed, variables, f, residual, by_f] = [room; 5].map(&mut take);
-        let [values, slopes, results, nodes] = [slots, slopes, self.width(output), nodes].map(take);
-        self.space.fix(values);
-        State {
-            values,
-            slopes,
-            results,
-            nodes,
-            scratch: Scratch { observed, variables, f, residual, by_f },
-        }
+        memory.resize(slots + slopes + self.width(output) + nodes + 3 * room, zero);
+        let (values, rest) = memory.split_at_mut(slots);
+        let (slopes, rest) = rest.split_at_mut(slopes);
+        let (results, rest) = rest.split_at_mut(self.width(output));
+        let (nodes, rest) = rest.split_at_mut(nodes);
+        let (f, rest) = rest.split_at_mut(room);
+        let (residual, by_f) = rest.split_at_mut(room);
+        self.cosmology.prepare(values);
+        State { values, slopes, results, nodes, scratch: Scratch { f, residual, by_f } }
     }
 
     #[inline(always)]
     fn rows<T: Real>(&self, zero: T, memory: &mut Vec<T>, output: Output, job: Job) -> usize {
-        let ((points, results), sampled) = (job, &self.space.sampled);
+        let ((points, results), dimension) = (job, self.dimension());
         if results.is_empty() {
             return 0;
         }
         let (mut state, width, mut outside) =
             (self.state(zero, memory, output), self.width(output), 0);
         for (group, results) in results.chunks_mut(T::LANES * width).enumerate() {
-            let (rows, points) =
-                (results.len() / width, &points[group * T::LANES * sampled.len()..]);
-            for (i, &(slot, _)) in sampled.iter().enumerate() {
-                for (lane, value) in state.values[slot].lanes().iter_mut().enumerate() {
-                    *value = points[lane.min(rows - 1) * sampled.len() + i];
+            let (rows, points) = (results.len() / width, &points[group * T::LANES * dimension..]);
+            for i in 0..dimension {
+                for (lane, value) in state.values[i].lanes().iter_mut().enumerate() {
+                    *value = points[lane.min(rows - 1) * dimension + i];
                 }
             }
             let mut beyond = self.evaluate(output, &mut state);
@@ -142,18 +136,20 @@ impl Kernel {
     #[inline(always)]
     fn evaluate<T: Real>(&self, output: Output, state: &mut State<T>) -> T {
         let State { values, slopes, results, nodes, scratch } = state;
-        let undefined = self.background.forward(values, nodes);
+        let undefined = self.cosmology.forward(values, nodes);
         let (zero, infinity) = (undefined.splat(0.0), undefined.splat(f64::INFINITY));
         for (result, product) in results.iter_mut().zip(&self.predictions) {
             *result = product.value(values) + undefined;
         }
         slopes.fill(zero);
-        let (mut total, mut outside) = (undefined + self.space.barrier(values), zero);
+        let (mut total, mut outside) = (undefined + self.bounds.barrier(values), zero);
+        for &flag in &self.cosmology.flags {
+            outside += values[flag];
+        }
         for (k, term) in self.terms.iter().enumerate() {
             let slopes = if output == Output::Gradient { Some(&mut **slopes) } else { None };
-            let (chi2, beyond) = term.chi2(values, slopes, scratch);
+            let chi2 = term.chi2(values, slopes, scratch);
             total += chi2;
-            outside += beyond;
             if output == Output::Terms {
                 results[k] = (chi2 + undefined).below(infinity, chi2, infinity);
                 results[k + 1] = outside;
@@ -163,9 +159,9 @@ impl Kernel {
             results[0] = total.below(infinity, total, infinity) * -0.5;
         }
         if output == Output::Gradient {
-            self.background.backward(values, slopes, nodes);
-            for (result, &(slot, _)) in results[1..].iter_mut().zip(&self.space.sampled) {
-                *result = total.below(infinity, slopes[slot] * -0.5, zero.splat(f64::NAN));
+            self.cosmology.backward(values, slopes, nodes);
+            for (result, &slope) in results[1..].iter_mut().zip(&**slopes) {
+                *result = total.below(infinity, slope * -0.5, zero.splat(f64::NAN));
             }
         }
         total.below(infinity, outside, zero)
@@ -174,11 +170,9 @@ impl Kernel {
     /// What each term predicts at `point`.
     pub fn truths(&self, point: &[f64]) -> Vec<Vec<f64>> {
         let mut memory = vec![];
-        let mut state = self.state(0.0, &mut memory, Output::Terms);
-        for (&(slot, _), &value) in self.space.sampled.iter().zip(point) {
-            state.values[slot] = value;
-        }
-        self.background.forward(state.values, state.nodes);
-        self.terms.iter().map(|term| term.truth(state.values, &mut state.scratch)).collect()
+        let state = self.state(0.0, &mut memory, Output::Terms);
+        state.values[..point.len()].copy_from_slice(point);
+        self.cosmology.forward(state.values, state.nodes);
+        self.terms.iter().map(|term| term.truth(state.values)).collect()
     }
 }

@@ -8,7 +8,7 @@
 use rand::{RngExt, rngs::ChaCha8Rng};
 
 use crate::error::{Error, Result};
-use crate::mock::stream;
+use crate::numerics::random::stream;
 use crate::{Fit, Posterior, Threads};
 
 /// Maxima whose χ² differ by less than this are one, and those this much above the best are none.
@@ -290,7 +290,7 @@ impl<'a> Search<'a> {
                 *best = Fit { converged: false, extrapolated: true, ..higher };
             }
             (None, None) => {
-                return Err(Error(
+                return Err(Error::Unphysical(
                     "the posterior is zero everywhere that was tried: check that the ranges leave \
                      room for dark energy, let w be negative at early times, and reach the \
                      tabulated BAO distances"

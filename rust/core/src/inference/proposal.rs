@@ -8,8 +8,8 @@ use faer::{Col, Mat, MatRef};
 use rand::{Rng, RngExt};
 
 use crate::error::{Error, Result, ensure};
-use crate::mock::stream;
 use crate::numerics::mixture::{Gaussian, Mixture};
+use crate::numerics::random::stream;
 use crate::{Posterior, Threads, Valley};
 
 /// Profiles are followed until χ² has risen by this much.
@@ -279,7 +279,7 @@ impl Map<'_> {
         let ln_mass = |(gaussian, chi2): (&Gaussian, &f64)| gaussian.ln_volume - chi2 / 2.0;
         let ln_masses: Vec<f64> = self.gaussians.iter().zip(&self.chi2).map(ln_mass).collect();
         let peak = ln_masses.iter().copied().reduce(f64::max);
-        let peak = peak.ok_or_else(|| Error("the best fit has no curvature".into()))?;
+        let peak = peak.ok_or_else(|| Error::Failed("the best fit has no curvature".into()))?;
         // The curvature can misjudge a volume badly, so none starts out negligible.
         let masses: Vec<f64> = ln_masses.iter().map(|m| (m - peak).exp().max(1e-4)).collect();
         Ok(Mixture::new(self.gaussians, &masses, 0.5))

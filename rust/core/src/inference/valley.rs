@@ -43,8 +43,10 @@ impl Valley {
         let terms =
             vec![Term::Gaussian { observables, mean: vec![0.0], covariance: vec![vec![1.0]] }];
         let data = vec![DataSet { name: "angle".into(), terms }];
-        let (model, fixed) = (model.clone(), fixed.clone());
-        let angle = Posterior::new(Description { model, parameters, fixed, prior: None, data })?;
+        let (model, fixed, emulators) =
+            (model.clone(), fixed.clone(), posterior.description.all_emulators());
+        let angle =
+            Posterior::new(Description { model, parameters, fixed, prior: None, data, emulators })?;
         posterior.check_point(best)?;
         let level = angle.ln_posterior(best, &Threads::ONE)?.values[0];
         let mut valley = Self { angle, best: best.to_vec(), level, tangent: vec![], hubble };

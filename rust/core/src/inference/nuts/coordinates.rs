@@ -17,7 +17,7 @@ use crate::{Posterior, Valley};
 /// s, in units of each parameter's σ.
 const SOFTNESS: f64 = 0.4;
 
-pub struct Chart {
+pub struct Coordinates {
     best: Vec<f64>,
     spread: Linear,
     valley: Option<Valley>,
@@ -27,7 +27,7 @@ pub struct Chart {
 }
 
 /// A point, with what its gradient needs.
-pub struct Place {
+pub struct Transformed {
     pub point: Vec<f64>,
     u: Vec<f64>,
     /// dθ/du, its logarithm, and the derivative of that.
@@ -38,21 +38,28 @@ pub struct Place {
     bend: Vec<f64>,
 }
 
-impl Place {
+impl Transformed {
     pub fn new(n: usize) -> Self {
-        let [point, u, stretch, ln_stretch, pull, bend] = [(); 6].map(|()| vec![0.0; n]);
-        Self { point, u, stretch, ln_stretch, pull, bend }
+        let zeros = || vec![0.0; n];
+        Self {
+            point: zeros(),
+            u: zeros(),
+            stretch: zeros(),
+            ln_stretch: zeros(),
+            pull: zeros(),
+            bend: zeros(),
+        }
     }
 }
 
-impl Chart {
-    /// The chart around `best`, the best fit.
+impl Coordinates {
+    /// The coordinates around `best`, the best fit.
     pub fn new(posterior: &Posterior, best: &[f64]) -> Result<Self> {
         let (n, covariance) = (best.len(), posterior.covariance(best)?);
         let covariance = Mat::from_fn(n, n, |i, j| covariance[i * n + j]);
         let factor = covariance
             .llt(Side::Lower)
-            .map_err(|_| Error("the best fit has no curvature".into()))?;
+            .map_err(|_| Error::Failed("the best fit has no curvature".into()))?;
         let (low, high) = posterior.parameters().iter().map(|p| p.range).unzip();
         let softness = (0..n).map(|i| SOFTNESS * covariance[(i, i)].sqrt()).collect();
         let valley = Valley::new(posterior, best)?;
@@ -61,7 +68,7 @@ impl Chart {
     }
 
     /// Fills `at` for the coordinates `x`, and returns the logarithm of the Jacobian.
-    pub fn locate(&self, x: &[f64], at: &mut Place) -> Result<f64> {
+    pub fn locate(&self, x: &[f64], at: &mut Transformed) -> Result<f64> {
         dispatch!(Level::new(), _ => {
             self.spread.apply(0.0, x, &mut at.u);
             self.bound(at);
@@ -77,7 +84,7 @@ impl Chart {
 
     /// From u − best to θ.
     #[inline(always)]
-    fn bound(&self, at: &mut Place) {
+    fn bound(&self, at: &mut Transformed) {
         let n = at.point.len();
         let (point, stretch, pull) = (&mut at.point[..n], &mut at.stretch[..n], &mut at.pull[..n]);
         let (shift, ln_stretch, best) = (&at.u[..n], &mut at.ln_stretch[..n], &self.best[..n]);
@@ -94,7 +101,7 @@ impl Chart {
     }
 
     /// The gradient by x of ln P plus the Jacobian's logarithm, from the gradient by θ.
-    pub fn pull_back(&self, at: &mut Place, by_point: &[f64], by_x: &mut [f64]) {
+    pub fn pull_back(&self, at: &mut Transformed, by_point: &[f64], by_x: &mut [f64]) {
         for ((pull, stretch), slope) in at.pull.iter_mut().zip(&at.stretch).zip(by_point) {
             *pull += slope * stretch;
         }

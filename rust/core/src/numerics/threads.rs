@@ -23,7 +23,7 @@ impl Threads {
         let count = count.unwrap_or_else(cores);
         ensure!((1..=1024).contains(&count), "there must be 1 to 1024 threads, not {count}");
         let pool = (count > 1).then(|| ThreadPoolBuilder::new().num_threads(count - 1).build());
-        pool.transpose().map(Self).map_err(|e| Error(format!("cannot start threads: {e}")))
+        pool.transpose().map(Self).map_err(|e| Error::Failed(format!("cannot start threads: {e}")))
     }
 
     /// How many there are.

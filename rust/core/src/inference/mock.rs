@@ -2,25 +2,19 @@
 
 use std::ops::Range;
 
-use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
+use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use super::search::Search;
 use crate::error::{Error, Result, ensure};
-use crate::search::Search;
+use crate::numerics::random::stream;
 use crate::{Batch, DataSet, Fit, Parameter, Posterior, Threads};
-
-/// Each mock and each chain has its own stream of one seed.
-pub(crate) fn stream(seed: u64, index: u64) -> ChaCha8Rng {
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    rng.set_stream(index);
-    rng
-}
 
 impl Posterior {
     fn truths(&self, truth: &[f64]) -> Result<Vec<Vec<f64>>> {
         self.check_point(truth)?;
         let truths = self.kernel.truths(truth);
-        ensure!(truths.iter().flatten().all(|v| v.is_finite()), "the true model is unphysical");
+        ensure!(truths.iter().flatten().all(|v| v.is_finite()), Unphysical: "the true model is unphysical");
         Ok(truths)
     }
 
@@ -66,10 +60,12 @@ impl Posterior {
             let shared = lcdm.place(name).map(|i| point[i]);
             let dark = self.eos.names().iter().position(|known| known == name);
             let value = shared.or(dark.map(|i| self.eos.lcdm()[i]));
-            values.push(value.ok_or_else(|| Error(format!("ΛCDM must also sample {name}")))?);
+            values.push(
+                value.ok_or_else(|| Error::Invalid(format!("ΛCDM must also sample {name}")))?,
+            );
         }
         let nested = self.ln_posterior(&values, &Threads::ONE)?.values[0].is_finite();
-        ensure!(nested, "the parameters' ranges must include ΛCDM");
+        ensure!(nested, NotNested: "the parameters' ranges must include ΛCDM");
         Ok(values)
     }
 

@@ -4,7 +4,7 @@
 //! NUTS seldom enters a thin tail, and never another mode. So each draw is handed on only after
 //! Metropolis jumps from a [`Proposal`], which leave a right sample right and mend one that is not.
 
-mod chart;
+mod coordinates;
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -20,10 +20,10 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-use self::chart::{Chart, Place};
+use self::coordinates::{Coordinates, Transformed};
 use crate::error::{Error, Result, ensure};
-use crate::kernel::Output;
-use crate::mock::stream;
+use crate::numerics::random::stream;
+use crate::posterior::Output;
 use crate::{Posterior, Proposal, Threads};
 
 /// The draws that a chain makes at a time, and that it may make before any is taken.
@@ -83,7 +83,7 @@ impl Nuts {
         threads: &Threads,
     ) -> Result<Chains> {
         ensure!((1..=1024).contains(&self.chains), "there must be 1 to 1024 chains");
-        let shared = Arc::new((proposal.clone(), Chart::new(&proposal.posterior, best)?));
+        let shared = Arc::new((proposal.clone(), Coordinates::new(&proposal.posterior, best)?));
         let stop = Arc::new(AtomicBool::new(false));
         let (senders, channels): (Vec<_>, Vec<_>) =
             (0..self.chains).map(|_| sync_channel(LEAD)).unzip();
@@ -106,7 +106,7 @@ impl Nuts {
     fn work(
         &self,
         proposal: &Proposal,
-        chart: &Chart,
+        coordinates: &Coordinates,
         own: &[(u64, SyncSender<Result<Draw>>)],
         stop: &AtomicBool,
     ) -> Result<()> {
@@ -118,13 +118,13 @@ impl Nuts {
             Some(WalnutsOptions { max_error: 2.0, energy_criterion, ..Default::default() });
         let (posterior, tries) = (&proposal.posterior, proposal.tries());
         let walled = Cell::new(false);
-        let mut density = Density::new(posterior, chart, &walled);
+        let mut target = Target::new(posterior, coordinates, &walled);
         let mut chains = vec![];
         for &(index, _) in own {
             let mut rng = stream(self.seed, index);
-            let math = CpuMath::new(Density::new(posterior, chart, &walled));
+            let math = CpuMath::new(Target::new(posterior, coordinates, &walled));
             let mut chain = settings.new_chain(index, math, &mut rng).map_err(failed)?;
-            chain.set_position(&density.scatter(&mut rng)?).map_err(failed)?;
+            chain.set_position(&target.scatter(&mut rng)?).map_err(failed)?;
             chains.push((chain, rng));
         }
         while !stop.load(Ordering::Relaxed) {
@@ -133,14 +133,14 @@ impl Nuts {
                 for _ in 0..BLOCK {
                     let (x, progress) = chain.draw().map_err(failed)?;
                     if !progress.tuning {
-                        chart.locate(&x, &mut density.at)?;
-                        points.extend_from_slice(&density.at.point);
+                        coordinates.locate(&x, &mut target.at)?;
+                        points.extend_from_slice(&target.at.point);
                         divergent.push(progress.diverging && !walled.get());
                     }
                 }
                 proposal.jump_with(&mut points, tries, rng, &Threads::ONE)?;
                 let values = posterior.ln_posterior(&points, &Threads::ONE)?.values;
-                for (k, point) in points.chunks(density.dim()).enumerate() {
+                for (k, point) in points.chunks(target.dim()).enumerate() {
                     let (point, ln_posterior) = (point.to_vec(), values[k]);
                     // The receiver goes only when the chains are dropped, which ends this loop.
                     drop(sender.send(Ok(Draw { point, ln_posterior, divergent: divergent[k] })));
@@ -152,7 +152,7 @@ impl Nuts {
 }
 
 fn failed(error: impl std::fmt::Display) -> Error {
-    Error(format!("NUTS failed: {error:#}"))
+    Error::Failed(format!("NUTS failed: {error:#}"))
 }
 
 impl Chains {
@@ -186,20 +186,20 @@ impl Drop for Chains {
     }
 }
 
-/// The posterior in the chart's coordinates.
-struct Density<'a> {
+/// The posterior in the unbounded coordinates.
+struct Target<'a> {
     posterior: &'a Posterior,
-    chart: &'a Chart,
+    coordinates: &'a Coordinates,
     /// Whether the posterior was zero at the last point tried.
     walled: &'a Cell<bool>,
-    at: Place,
+    at: Transformed,
     result: Vec<f64>,
 }
 
-impl<'a> Density<'a> {
-    fn new(posterior: &'a Posterior, chart: &'a Chart, walled: &'a Cell<bool>) -> Self {
+impl<'a> Target<'a> {
+    fn new(posterior: &'a Posterior, coordinates: &'a Coordinates, walled: &'a Cell<bool>) -> Self {
         let n = posterior.parameters().len();
-        Self { posterior, chart, walled, at: Place::new(n), result: vec![0.0; n + 1] }
+        Self { posterior, coordinates, walled, at: Transformed::new(n), result: vec![0.0; n + 1] }
     }
 
     /// A random start near the best fit, where the posterior is not much lower.
@@ -226,13 +226,13 @@ impl LogpError for Zero {
     }
 }
 
-impl HasDims for Density<'_> {
+impl HasDims for Target<'_> {
     fn dim_sizes(&self) -> HashMap<String, u64> {
         HashMap::from([("unconstrained_parameter".into(), self.dim() as u64)])
     }
 }
 
-impl CpuLogpFunc for Density<'_> {
+impl CpuLogpFunc for Target<'_> {
     type LogpError = Zero;
     type FlowParameters = ();
     type ExpandedVector = Vec<f64>;
@@ -242,12 +242,12 @@ impl CpuLogpFunc for Density<'_> {
     }
 
     fn logp(&mut self, x: &[f64], gradient: &mut [f64]) -> std::result::Result<f64, Zero> {
-        let Self { posterior, chart, walled, at, result } = self;
-        let ln_jacobian = chart.locate(x, at).map_err(|_| Zero)?;
+        let Self { posterior, coordinates, walled, at, result } = self;
+        let ln_jacobian = coordinates.locate(x, at).map_err(|_| Zero)?;
         posterior
             .kernel
             .run(Output::Gradient, &mut std::iter::once((&at.point[..], &mut result[..])));
-        chart.pull_back(at, &result[1..], gradient);
+        coordinates.pull_back(at, &result[1..], gradient);
         walled.set(!result[0].is_finite());
         if result[0].is_finite() { Ok(result[0] + ln_jacobian) } else { Err(Zero) }
     }

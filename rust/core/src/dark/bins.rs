@@ -2,60 +2,18 @@
 
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Mat, Side};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use crate::error::{Error, Result, ensure};
+use crate::numerics::dense::by_columns;
 use crate::numerics::quadrature::sorted;
+use crate::spec::{Declaration, Join};
 
 /// The most bins that a model may have.
 pub const MAX_BINS: usize = 200;
 
-/// How w passes from one bin to the next.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(tag = "join", rename_all = "lowercase", try_from = "Map<String, Value>")]
-pub enum Join {
-    /// w = w_i within bin i.
-    Step,
-    /// w = w_1 + Σ (w_(i+1) − w_i)/2 · [1 + tanh(s (e_i − a)/(e_(i−1) − e_i))].
-    Tanh {
-        /// s; the paper's is 10.
-        sharpness: f64,
-    },
-    /// The mean of a Gaussian process through the bins' centres, with prior mean −1 and kernel
-    /// exp(−Δa²/2ξ²), constant beyond the first and last centre.
-    Gp {
-        /// ξ. By default the longest, up to two mean widths, with a gain of at most 3.
-        length: Option<f64>,
-    },
-}
-
-/// A stored join may hold the other joins' options too, but no misspelt one.
-impl TryFrom<Map<String, Value>> for Join {
-    type Error = serde_json::Error;
-
-    fn try_from(fields: Map<String, Value>) -> serde_json::Result<Self> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Stored {
-            join: String,
-            sharpness: Option<f64>,
-            length: Option<f64>,
-        }
-        let Stored { join, sharpness, length } = serde_json::from_value(fields.into())?;
-        match (join.as_str(), sharpness) {
-            ("step", _) => Ok(Self::Step),
-            ("tanh", Some(sharpness)) => Ok(Self::Tanh { sharpness }),
-            ("tanh", None) => Err(serde::de::Error::missing_field("sharpness")),
-            ("gp", _) => Ok(Self::Gp { length }),
-            _ => Err(serde::de::Error::unknown_variant(&join, &["step", "tanh", "gp"])),
-        }
-    }
-}
-
 /// The spans of bins: bin i covers lower < a < upper.
 #[derive(Clone, Copy)]
-pub(crate) struct Bin {
+pub struct Bin {
     pub lower: f64,
     pub upper: f64,
 }
@@ -86,7 +44,7 @@ impl Bin {
 
 /// Joined bins: w(a) + 1 = Σ b_i(a) (w_i + 1).
 #[derive(Clone)]
-pub(crate) struct Curve {
+pub struct Curve {
     bins: Vec<Bin>,
     shape: Shape,
 }
@@ -120,12 +78,14 @@ impl Curve {
         let covariance = Mat::from_fn(n, n, |i, j| {
             kernel(bins[i].centre() - bins[j].centre(), length) + if i == j { 1e-10 } else { 0.0 }
         });
-        let singular = |_| Error(format!("the GP's length {length} is too long: {advice}"));
+        let singular =
+            |_| Error::Invalid(format!("the GP's length {length} is too long: {advice}"));
         let shape = Shape::Gp(length, covariance.llt(Side::Lower).map_err(singular)?);
         let curve = Self { bins: bins.to_vec(), shape };
 
+        let basis = |a: &[f64]| curve.columns(a, |a, out| curve.add_features(a, 1.0, out));
         let centres: Vec<_> = bins.iter().map(|bin| bin.centre()).collect();
-        let miss = largest_column_sum(&(curve.basis(&centres) - Mat::<f64>::identity(n, n)));
+        let miss = largest_column_sum(&(basis(&centres) - Mat::<f64>::identity(n, n)));
         ensure!(
             miss <= 0.01,
             "a GP of length {length} misses its own nodes by {:.0}%: {advice}",
@@ -136,7 +96,7 @@ impl Curve {
             (0..=12).flat_map(move |k| [from + f64::from(k) * step, to - f64::from(k) * step])
         };
         let a = sorted(centres.iter().zip(&centres[1..]).flat_map(between));
-        let gain = largest_column_sum(&curve.basis(&a));
+        let gain = largest_column_sum(&basis(&a));
         ensure!(
             gain <= most_gain,
             "a GP of length {length} swings wildly between these bins (its gain is {gain:.0}, \
@@ -154,16 +114,28 @@ impl Curve {
         }
         while long > 1.002 * short {
             let middle = short.midpoint(long);
-            *(if safe(middle).is_ok() { &mut short } else { &mut long }) = middle;
+            if safe(middle).is_ok() {
+                short = middle;
+            } else {
+                long = middle;
+            }
         }
         safe(short)
+    }
+
+    pub fn declarations(&self) -> Vec<Declaration> {
+        let bin = |i: usize| {
+            let declared = Declaration::w(&format!("w{i}"), &format!("w_{{{i}}}"));
+            if i == self.bins.len() { declared.early() } else { declared }
+        };
+        (1..=self.bins.len()).map(bin).collect()
     }
 
     pub fn length(&self) -> Option<f64> {
         if let Shape::Gp(length, _) = self.shape { Some(length) } else { None }
     }
 
-    /// Adds `weight` times the functions that [`Curve::mix`] turns into the b_i(a).
+    /// Adds `weight` times the functions that [`Curve::columns`] turns into the b_i(a).
     pub fn add_features(&self, a: f64, weight: f64, out: &mut [f64]) {
         let last = self.bins.len() - 1;
         match self.shape {
@@ -191,20 +163,14 @@ impl Curve {
         }
     }
 
-    /// Turns columns of features, or of their integrals, into columns of the b_i.
-    pub fn mix(&self, features: &mut Mat<f64>) {
+    /// The b_i, or their integrals, in one column for each of the points `at` which `fill` gives the
+    /// features or theirs.
+    pub fn columns(&self, at: &[f64], fill: impl Fn(f64, &mut [f64])) -> Mat<f64> {
+        let mut columns = by_columns(self.bins.len(), at, fill);
         if let Shape::Gp(_, covariance) = &self.shape {
-            covariance.solve_in_place(features);
+            covariance.solve_in_place(&mut columns);
         }
-    }
-
-    fn basis(&self, a: &[f64]) -> Mat<f64> {
-        let mut out = Mat::zeros(self.bins.len(), a.len());
-        for (j, &a) in a.iter().enumerate() {
-            self.add_features(a, 1.0, out.col_as_slice_mut(j));
-        }
-        self.mix(&mut out);
-        out
+        columns
     }
 
     /// The values of a at which w jumps, turns sharply or has a kink.

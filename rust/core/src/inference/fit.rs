@@ -99,8 +99,8 @@ impl Posterior {
             (curvature[i * n + j] + fall) * widths[i] * widths[j]
         });
         let modes = scaled.self_adjoint_eigen(Side::Lower);
-        let modes =
-            modes.map_err(|_| Error("the posterior is zero at the starting point".into()))?;
+        let modes = modes
+            .map_err(|_| Error::Unphysical("the posterior is zero at the starting point".into()))?;
         let root = Mat::from_fn(n, n, |i, k| {
             widths[i] * modes.U()[(i, k)] / (1.0 + modes.S()[k].abs()).sqrt()
         });
@@ -240,7 +240,7 @@ impl Posterior {
             let pull: Vec<f64> =
                 (0..n).map(|i| here.gradient[i] - dot(&curvature[i * n..], &stopped)).collect();
             step.add(1.0, &step.along(&pull));
-            for wall in &self.kernel.space.walls {
+            for wall in &self.kernel.bounds.walls {
                 let over = dot(&wall.normal, &here.point) + dot(&wall.normal, &step.shift);
                 if over > wall.limit {
                     let away = step.along(&wall.normal);

@@ -47,7 +47,7 @@ def main():
     rises = np.linalg.lstsq(linear * early[:, 2:], early[:, :2] - values[: len(inner)])[0]
 
     lines = [
-        f"//! Written by `scripts/fit_recombination.py` from CAMB {camb.__version__}.",
+        f"//! Written by `tools/fit_recombination.py` from CAMB {camb.__version__}.",
         "#![allow(clippy::unreadable_literal)]\n",
         "use super::recombination::Fit;\n",
         f"pub const PIVOT: (f64, f64) = {PIVOT};",

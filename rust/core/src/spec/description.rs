@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use crate::error::ensure;
-use crate::{CorrelationPrior, Error, Model, Result};
+use super::{CorrelationPrior, Emulator, Model, Term};
+use crate::error::{Error, Result, ensure};
 
 /// A model, its parameters, a prior and data.
 ///
 /// Matter is given either as `H0`, `ombh2` and `omch2`, or as `omegam`, with `hrd` for BAO.
-/// Unless given, `H0` is 70 and `omk` is 0.
+/// Unless given, `omk` is 0 and the neutrinos are CAMB's default. `H0` may be left out if no data
+/// measure it. [`Description::needs`] says what is wanted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Stored")]
 pub struct Description {
@@ -24,6 +25,8 @@ pub struct Description {
     pub prior: Option<CorrelationPrior>,
     /// The data sets, taken as independent.
     pub data: Vec<DataSet>,
+    /// Emulators, by the name under which their first output is an [`Observable`].
+    pub emulators: BTreeMap<String, Emulator>,
 }
 
 /// A [`Description`] in a file. A misspelt field is refused, as it would pass for an absent one.
@@ -35,6 +38,8 @@ struct Stored {
     fixed: BTreeMap<String, f64>,
     prior: Option<CorrelationPrior>,
     data: Vec<DataSet>,
+    #[serde(default)]
+    emulators: BTreeMap<String, Emulator>,
     #[serde(rename = "format")]
     _format: Option<u32>,
     #[serde(rename = "settings")]
@@ -42,8 +47,8 @@ struct Stored {
 }
 
 impl From<Stored> for Description {
-    fn from(Stored { model, parameters, fixed, prior, data, .. }: Stored) -> Self {
-        Self { model, parameters, fixed, prior, data }
+    fn from(Stored { model, parameters, fixed, prior, data, emulators, .. }: Stored) -> Self {
+        Self { model, parameters, fixed, prior, data, emulators }
     }
 }
 
@@ -54,9 +59,9 @@ impl Description {
         struct Stamp {
             format: Option<u32>,
         }
-        let unreadable = |e| Error(format!("not a posterior's description: {e}"));
+        let unreadable = |e| Error::Invalid(format!("not a posterior's description: {e}"));
         let Stamp { format } = serde_json::from_str(text).map_err(unreadable)?;
-        ensure!(format <= Some(1), "this description is in a later format: upgrade the crate");
+        ensure!(format <= Some(2), "this description is in a later format: upgrade the crate");
         serde_json::from_str(text).map_err(unreadable)
     }
 }
@@ -94,10 +99,12 @@ pub struct DataSet {
 #[serde(deny_unknown_fields)]
 pub struct Observable {
     /// At a redshift: `DM` (Mpc), `H` (km/s/Mpc), `rho` (ρ_DE over today's), `DM/rd`, `DH/rd`,
-    /// `DV/rd`, `rd/DV`, `H*rd` (km/s), or `share` (dark energy's share of the density, integrated
-    /// over ln a in a window around z). Without one: a parameter's name, or `omegam`, `omegal`,
-    /// `ombch2`, `omkh2`, `hrd`, `rdrag`, `zdrag`, `rstar`, `zstar`, `thetastar` (100 θ*),
-    /// `sharestar` (dark energy's share at recombination), `R` or `lA`.
+    /// `DV/rd`, `rd/DV`, `H*rd` (km/s), `F_AP`, the growth `D` (1 today), `f` and `fsigma8`,
+    /// `potential` (D/a, 1 in the matter era), or `share` (dark energy's share of the density,
+    /// integrated over ln a in a window around z). Without one: a parameter's or an emulator's name,
+    /// or `omegam`, `omegal`, `ombch2`, `omkh2`, `hrd`, `rdrag`, `zdrag`, `rstar`, `zstar`,
+    /// `thetastar` (100 θ*), `sharestar` (dark energy's share at recombination), `R`, `lA`, `S8`, or
+    /// the moments `lensing0` … `lensing9`. `ln ` before any of them gives its logarithm.
     pub quantity: String,
     /// The redshift, where the quantity has one.
     #[serde(default)]
@@ -114,73 +121,6 @@ impl Observable {
     pub fn named(quantity: &str) -> Self {
         Self::at(quantity, 0.0)
     }
-}
-
-/// One χ². Matrices are lists of rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Term {
-    /// χ² = (f − mean)ᵀ covariance⁻¹ (f − mean).
-    Gaussian {
-        /// The predictions f.
-        observables: Vec<Observable>,
-        /// Their measured values.
-        mean: Vec<f64>,
-        /// The measurements' covariance.
-        covariance: Vec<Vec<f64>>,
-    },
-    /// A compressed survey: a quadratic form in f = ln(D_M / z).
-    Supernovae {
-        /// The increasing redshifts of the nodes.
-        z: Vec<f64>,
-        /// The form, with the magnitude offset marginalised.
-        #[serde(flatten)]
-        form: Form,
-    },
-    /// χ² = Σ c_ij T_i(x) T_j(y), a Chebyshev series, and infinite outside the ranges.
-    Table {
-        /// One or two predictions, which give x and y.
-        observables: Vec<Observable>,
-        /// The ranges that map to [−1, 1].
-        ranges: Vec<(f64, f64)>,
-        /// The c_ij; with one observable, a single column.
-        coefficients: Vec<Vec<f64>>,
-    },
-    /// CMB spectra: a quadratic form in the terms of an emulator.
-    Spectra {
-        /// The terms.
-        emulator: Emulator,
-        /// The emulator's coefficients, folded with the likelihood.
-        #[serde(flatten)]
-        form: Form,
-    },
-}
-
-/// χ² = |root f − target|² + constant.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Form {
-    /// The whitened response to f.
-    pub root: Vec<Vec<f64>>,
-    /// The whitened data.
-    pub target: Vec<f64>,
-    /// The χ² that no f can remove.
-    pub constant: f64,
-}
-
-/// Polynomial terms in v = transform (inputs − centre), each times A_s e^(−2τ) / A_planck².
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Emulator {
-    /// What the spectra depend on.
-    pub inputs: Vec<Observable>,
-    /// The inputs at which v = 0.
-    pub centre: Vec<f64>,
-    /// One row for each variable.
-    pub transform: Vec<Vec<f64>>,
-    /// The range of each variable within which the emulator holds.
-    pub limits: Vec<(f64, f64)>,
-    /// The variables that each term multiplies. The first term has none; any other extends an
-    /// earlier one by one variable.
-    pub monomials: Vec<Vec<usize>>,
 }
 
 #[cfg(test)]

@@ -1,0 +1,88 @@
+//! Dark energy's density at each node.
+
+use std::ops::Range;
+
+use faer::Mat;
+
+use super::parameters::Parameters;
+use super::stage::{Cosmology, Stage};
+use crate::dark::{Dark, Eos};
+use crate::error::Result;
+use crate::numerics::linear::Linear;
+use crate::numerics::real::Real;
+
+#[derive(Clone)]
+pub struct DarkEnergy {
+    today: usize,
+    /// The slot of each of the model's parameters p, and its value λ in ΛCDM.
+    parameters: Vec<(usize, f64)>,
+    /// From (ln ω_DE today, p − λ) to ln ω_DE at each node.
+    basis: Linear,
+    /// ln ω_DE today, which is NaN where there is no room for it.
+    pub ln_today: usize,
+    pub density: Range<usize>,
+}
+
+impl DarkEnergy {
+    /// `today` is the slot of ω_DE, and `x` holds the nodes' ln(1 + z).
+    pub fn new(
+        cosmology: &mut Cosmology,
+        parameters: &Parameters,
+        eos: &Eos,
+        today: usize,
+        x: &[f64],
+    ) -> Result<Self> {
+        let Dark::Linear(model) = &eos.dark;
+        let slots: Vec<usize> =
+            eos.names().iter().map(|name| parameters.slot(name)).collect::<Result<_>>()?;
+        let own = model.ln_rho_basis(x);
+        let basis =
+            Mat::from_fn(
+                x.len(),
+                1 + slots.len(),
+                |j, i| if i == 0 { 1.0 } else { own[(i - 1, j)] },
+            );
+        cosmology.scratch = cosmology.scratch.max(basis.ncols());
+        Ok(Self {
+            today,
+            parameters: slots.into_iter().zip(eos.lcdm()).collect(),
+            basis: Linear::new(basis.as_ref()),
+            ln_today: cosmology.reserve_one(),
+            density: cosmology.reserve(x.len()),
+        })
+    }
+}
+
+impl Stage for DarkEnergy {
+    #[inline(always)]
+    fn forward<T: Real>(&self, values: &mut [T], shifts: &mut [T]) {
+        values[self.ln_today] = values[self.today].logarithm();
+        shifts[0] = values[self.ln_today];
+        for (shift, &(slot, lcdm)) in shifts[1..].iter_mut().zip(&self.parameters) {
+            *shift = values[slot] - lcdm;
+        }
+        let density = &mut values[self.density.clone()];
+        self.basis.apply(shifts[0].splat(0.0), shifts, density);
+        for value in density {
+            *value = value.exponential();
+        }
+    }
+
+    #[inline(always)]
+    fn backward<T: Real>(&self, values: &[T], slopes: &mut [T], scratch: &mut [T]) {
+        let by_logarithm = &mut slopes[self.density.clone()];
+        for (slope, &density) in by_logarithm.iter_mut().zip(&values[self.density.clone()]) {
+            *slope = *slope * density;
+        }
+        let by_shifts = &mut scratch[..=self.parameters.len()];
+        self.basis.transposed(values[0].splat(0.0), by_logarithm, by_shifts);
+        for (&slope, &(slot, _)) in by_shifts[1..].iter().zip(&self.parameters) {
+            slopes[slot] += slope;
+        }
+        slopes[self.today] += (by_shifts[0] + slopes[self.ln_today]) / values[self.today];
+    }
+
+    fn cost(&self) -> usize {
+        self.basis.cost() + 20 * self.density.len()
+    }
+}

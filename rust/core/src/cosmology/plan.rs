@@ -1,0 +1,238 @@
+//! Plans the least work that predicts a list of observables.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use faer::Mat;
+
+use super::dark_energy::DarkEnergy;
+use super::distances::{Curvature, Distances};
+use super::emulator::Polynomial;
+use super::expansion::{Expansion, Shares, WINDOW};
+use super::grid::{Grid, Probes};
+use super::growth::{EPOCHS, Growth};
+use super::lensing::Lensing;
+use super::needs::Demands;
+use super::neutrinos::Neutrinos;
+use super::observable::{Factor, Formula, Product};
+use super::parameters::Parameters;
+use super::recombination::{self, REFERENCE, Recombination};
+use super::stage::Cosmology;
+use super::today::Today;
+use crate::dark::{Eos, efolds};
+use crate::error::{Error, Result};
+use crate::spec::{Emulator, Observable};
+
+/// A quadrature fit for a model, its ranges and the redshifts of the data.
+pub struct Quadrature<'a> {
+    eos: &'a Eos,
+    parameters: &'a Parameters,
+    emulators: &'a BTreeMap<String, Emulator>,
+    probes: Probes<'a>,
+    grid: Grid,
+}
+
+/// The stages, and where they put what observables are made of.
+pub struct Plan<'a> {
+    pub cosmology: Cosmology,
+    parameters: &'a Parameters,
+    demands: Demands,
+    today: Today,
+    /// ω_DE and 100/H at the first of `demands.hubble`.
+    dark: usize,
+    inverse_hubble: usize,
+    /// D_M at each stop, and then at any last scattering.
+    distances: Vec<usize>,
+    shares: Option<Shares>,
+    recombination: Option<Recombination>,
+    growth: Option<Growth>,
+    lensing: Option<Lensing>,
+    emulated: BTreeMap<String, Range<usize>>,
+}
+
+impl<'a> Quadrature<'a> {
+    pub fn new(
+        eos: &'a Eos,
+        parameters: &'a Parameters,
+        emulators: &'a BTreeMap<String, Emulator>,
+        observables: &[Observable],
+    ) -> Result<Self> {
+        let demands = Demands::new(parameters, emulators, observables)?;
+        let range = |name: &String| Ok(parameters.ranges[parameters.slot(name)?]);
+        let probes = Probes::new(eos, &eos.names().iter().map(range).collect::<Result<Vec<_>>>()?);
+        let end = if demands.deep { REFERENCE } else { 0.0 };
+        let window =
+            if demands.windows.is_empty() && !demands.growth { f64::INFINITY } else { WINDOW };
+        let grid = Grid::new(&probes, demands.dense, end, window)?;
+        Ok(Self { eos, parameters, emulators, probes, grid })
+    }
+
+    /// The comoving distance to each of the increasing `z` (rows) in extreme histories (columns).
+    pub fn extreme_distances(&self, z: &[f64]) -> Result<Mat<f64>> {
+        let integrand = self.probes.inverse_hubble(&self.grid.x)?;
+        let mut distances = self.grid.steps(&efolds(z)?) * integrand.transpose();
+        for column in 0..distances.ncols() {
+            let column = distances.col_as_slice_mut(column);
+            for k in 1..column.len() {
+                column[k] += column[k - 1];
+            }
+        }
+        Ok(distances)
+    }
+
+    /// Plans `observables`, which reach no further than those that the quadrature was made for.
+    pub fn plan(&self, observables: &[Observable]) -> Result<Plan<'a>> {
+        let Self { eos, parameters, grid, .. } = self;
+        let demands = Demands::new(parameters, self.emulators, observables)?;
+        let mut x = [&grid.x[..], &demands.hubble].concat();
+        let first_early = x.len();
+        if demands.recombination {
+            x.extend(recombination::nodes());
+        }
+        let mut cosmology = Cosmology::new(parameters);
+        (cosmology.nodes, cosmology.scratch) = (x.len(), x.len());
+        let c = &mut cosmology;
+
+        let neutrinos = Neutrinos::new(c, parameters, &x).map(|stage| c.push(stage));
+        let today = Today::new(c, parameters, neutrinos.as_ref())?;
+        let today = c.push(today);
+        let dark = DarkEnergy::new(c, parameters, eos, today.dark, &x)?;
+        let dark = c.push(dark);
+        let expansion = Expansion::new(c, &today, neutrinos.as_ref(), dark.density.clone(), &x);
+        let expansion = c.push(expansion);
+        let inverse = expansion.inverse.start;
+        let radial = Distances::new(c, inverse, grid, &demands.stops);
+        let mut distances: Vec<usize> = c.push(radial).radial.collect();
+        c.checked = distances.last().copied().into_iter().chain([dark.ln_today]).collect();
+        let radial_at = |x: f64| distances[demands.stops.partition_point(|&stop| stop < x)];
+
+        let (mut shares, mut recombination, mut growth, mut lensing) = (None, None, None, None);
+        if !demands.windows.is_empty() {
+            let stage = Shares::new(c, &expansion, grid, &demands.windows);
+            shares = Some(c.push(stage));
+        }
+        if demands.recombination {
+            let sources = recombination::Sources {
+                today: &today,
+                expansion: &expansion,
+                neutrinos: neutrinos.as_ref(),
+            };
+            let stage =
+                Recombination::new(c, parameters, &sources, first_early, radial_at(REFERENCE))?;
+            recombination = Some(c.push(stage));
+        }
+        if demands.growth {
+            let stage = Growth::new(c, today.cold, inverse, grid, &demands.growth_at);
+            if demands.lensing {
+                let moments =
+                    Lensing::new(c, stage.potential.start, EPOCHS.map(radial_at).to_vec());
+                growth = Some(c.push(stage));
+                lensing = Some(c.push(moments));
+            } else {
+                growth = Some(c.push(stage));
+            }
+        }
+        distances.extend(recombination.as_ref().map(|stage| stage.radial));
+        if parameters.curved() {
+            let stage = Curvature::new(c, today.curvature, distances);
+            distances = c.push(stage).transverse.collect();
+        }
+
+        let mut plan = Plan {
+            cosmology,
+            parameters,
+            demands,
+            today,
+            dark: dark.density.start + grid.x.len(),
+            inverse_hubble: inverse + grid.x.len(),
+            distances,
+            shares,
+            recombination,
+            growth,
+            lensing,
+            emulated: BTreeMap::new(),
+        };
+        for name in plan.demands.emulators.clone() {
+            plan.emulate(&name, &self.emulators[&name]).map_err(|error| error.about(&name))?;
+        }
+        Ok(plan)
+    }
+}
+
+impl Plan<'_> {
+    fn emulate(&mut self, name: &str, emulator: &Emulator) -> Result<()> {
+        let inputs = self.products(&emulator.inputs)?;
+        let stage = Polynomial::new(&mut self.cosmology, emulator, inputs)?;
+        self.cosmology.flags.push(stage.outside);
+        self.emulated.insert(name.into(), self.cosmology.push(stage).outputs);
+        Ok(())
+    }
+
+    /// The slots of a planned emulator's outputs.
+    pub fn outputs(&self, name: &str) -> Result<Range<usize>> {
+        let missing = || Error::Invalid(format!("there is no emulator named {name:?}"));
+        self.emulated.get(name).cloned().ok_or_else(missing)
+    }
+
+    /// The slot of D_M at a planned redshift.
+    pub fn distance(&self, z: f64) -> usize {
+        self.distances[position(&self.demands.stops, z)]
+    }
+
+    pub fn products(&self, observables: &[Observable]) -> Result<Vec<Product>> {
+        let product = |observable: &Observable| {
+            let Observable { quantity, z } = observable;
+            Formula::of(observable).locate(|factor| {
+                self.slot(factor, *z).ok_or_else(|| match factor {
+                    Factor::Named(name) => {
+                        format!("{name:?} is no known quantity, and has no range or value")
+                    }
+                    _ => format!("{quantity} needs ombh2 and omch2"),
+                })
+            })
+        };
+        observables
+            .iter()
+            .map(|observable: &Observable| product(observable).map_err(Error::Invalid))
+            .collect()
+    }
+
+    fn slot(&self, factor: Factor, z: f64) -> Option<usize> {
+        let (today, early, growth) =
+            (&self.today, self.recombination.as_ref(), self.growth.as_ref());
+        let grown = EPOCHS.len() + position(&self.demands.growth_at, z);
+        Some(match factor {
+            Factor::Named(name) => self
+                .parameters
+                .find(name)
+                .or(self.emulated.get(name).map(|outputs| outputs.start))?,
+            Factor::Hubble => today.hubble,
+            Factor::Cold => today.cold,
+            Factor::Matter => today.matter,
+            Factor::Curvature => today.curvature,
+            Factor::DarkToday => today.dark,
+            Factor::Rdrag if self.parameters.has("hrd") => today.rdrag,
+            Factor::Rdrag => early?.drag.horizon,
+            Factor::Zdrag => early?.drag.redshift,
+            Factor::Rstar => early?.star.horizon,
+            Factor::Zstar => early?.star.redshift,
+            Factor::ShareStar => early?.share,
+            Factor::LastScattering => *early.and(self.distances.last())?,
+            Factor::Distance => self.distance(z),
+            Factor::InverseHubble => self.inverse_hubble + position(&self.demands.hubble, z),
+            Factor::Dark => self.dark + position(&self.demands.hubble, z),
+            Factor::Share => {
+                self.shares.as_ref()?.shares.start + position(&self.demands.windows, z)
+            }
+            Factor::RootCold => growth?.root_cold,
+            Factor::PotentialToday => growth?.potential.start + EPOCHS.len() - 1,
+            Factor::Potential => growth?.potential.start + grown,
+            Factor::Velocity => growth?.velocity.start + grown,
+            Factor::Lensing(k) => self.lensing.as_ref()?.moments.start + k,
+        })
+    }
+}
+
+fn position(x: &[f64], z: f64) -> usize {
+    x.partition_point(|&x| x < z.ln_1p())
+}

@@ -1,0 +1,11 @@
+//! What to evaluate: plain, serialisable values.
+
+mod declaration;
+mod description;
+mod model;
+mod term;
+
+pub use declaration::Declaration;
+pub use description::{DataSet, Description, Observable, Parameter};
+pub use model::{CorrelationPrior, Join, Model, Shape, Theory};
+pub use term::{Emulator, Form, Term};
