@@ -6,6 +6,9 @@ import argparse
 import sys
 from pathlib import Path
 
+import wde_rs as wde
+from wde_rs._util.files import write
+
 
 def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     data = commands.add_parser("data", help="list, download or rebuild the shipped data sets")
@@ -19,39 +22,47 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
     rebuild.set_defaults(run=_rebuild)
 
     for parser in (listing, download, rebuild):
-        parser.add_argument("names", nargs="*", metavar="NAME", help="a shipped data set")
+        parser.add_argument("names", nargs="*", metavar="NAME", help="a shipped set or bundle")
     rebuild.add_argument(
         "--out", type=Path, default="rebuilt", metavar="DIR", help="default: rebuilt"
     )
     rebuild.add_argument("--overwrite", action="store_true", help="replace these sets in DIR")
-    rebuild.add_argument("--all", action="store_true", help="also Planck's spectra, which run CAMB")
+    rebuild.add_argument("--all", action="store_true", help="every set, as with no NAME")
 
 
 def _list(args: argparse.Namespace) -> None:
-    from wde_rs.data.records import catalogue, overlap, record
-
-    for name in args.names or catalogue():
-        known = record(name)
-        print(f"{name:<15}{known.kind:<9}{known.description}")
+    for name in args.names or wde.data.catalogue():
+        known = wde.data.record(name)
+        print(f"{name:<20}{'bundle' if known.sets else known.kind:<9}{known.description}")
         if args.names:
-            print(f"  {known.conventions}")
-            for citation in known.citations:
-                print(f"  Cite: {citation}")
-            for other in catalogue():
-                if other != name and (reason := overlap(name, other)):
-                    print(f"  Not with {other}: {reason}")
+            _describe(name)
+
+
+def _describe(name: str) -> None:
+    known, sets = wde.data.record(name), wde.data.members([name])
+    records = [wde.data.record(each) for each in sets]
+    print(f"  {known.conventions}")
+    if known.sets:
+        print(f"  Holds: {', '.join(sets)}")
+    for citation in dict.fromkeys(text for each in records for text in each.citations):
+        print(f"  Cite: {citation}")
+    for other in wde.data.members(wde.data.catalogue()):
+        reasons = [reason for each in sets if (reason := wde.data.overlap(each, other))]
+        if reasons and other not in sets:
+            print(f"  Not with {other}: {reasons[0]}")
+    for each in records:
+        for parameter, reason in each.replaces_prior.items():
+            print(f"  Not with a prior on {parameter}: {reason}")
 
 
 def _download(args: argparse.Namespace) -> int:
-    from wde_rs.data.publishers import publisher_file
-    from wde_rs.data.records import catalogue, record
-
+    files = {}
+    for name in wde.data.members(args.names or wde.data.catalogue()):
+        files.update(wde.data.record(name).files)
     failed = False
-    for path, file in [
-        item for name in args.names or catalogue() for item in record(name).files.items()
-    ]:
+    for path, file in files.items():
         try:
-            print(publisher_file(path))
+            print(wde.data.publisher_file(path))
         except (OSError, ValueError) as error:
             print(error, file=sys.stderr)
             failed |= bool(file.url or args.names)
@@ -59,25 +70,13 @@ def _download(args: argparse.Namespace) -> int:
 
 
 def _rebuild(args: argparse.Namespace) -> None:
-    import msgspec
-
-    from wde_rs._util.files import write
-    from wde_rs.data.build.sets import rebuilt
-    from wde_rs.data.entries import Shipped
-    from wde_rs.data.records import catalogue, record
-
-    names = args.names or [n for n in catalogue() if args.all or record(n).kind != "spectra"]
-    spectra = [name for name in names if record(name).kind == "spectra"]
+    names = wde.data.members(args.names or wde.data.catalogue())
     paths = {name: args.out / f"{name}.json" for name in names}
     for path in paths.values():
         if path.exists() and not args.overwrite:
             raise FileExistsError(f"{path} exists: choose another --out, or pass --overwrite")
     args.out.mkdir(parents=True, exist_ok=True)
-    sets = [rebuilt(Shipped(name=name)) for name in names if name not in spectra]
-    if spectra:
-        from wde_rs.training.shipped import rebuild
-
-        sets += [data for data in rebuild() if data.name in spectra]
-    for data in sets:
-        write(paths[data.name], msgspec.json.encode(data) + b"\n")
-        print(paths[data.name])
+    contents = {path: wde.data.build.shipped_file(name) for name, path in paths.items()}
+    for path, content in contents.items():
+        write(path, content)
+        print(path)

@@ -1,8 +1,19 @@
 """Data sets: the shipped ones by name, and users' own from files, arrays or frames."""
 
-from wde_rs.data.entries import anchored
-from wde_rs.data.loading import load
+from wde_rs.data import build
+from wde_rs.data.loading import load, load_each
 from wde_rs.data.publishers import publisher_file
-from wde_rs.data.records import catalogue
+from wde_rs.data.records import catalogue, members, overlap, record
+from wde_rs.spec.paths import anchored
 
-__all__ = ["anchored", "catalogue", "load", "publisher_file"]
+__all__ = [
+    "anchored",
+    "build",
+    "catalogue",
+    "load",
+    "load_each",
+    "members",
+    "overlap",
+    "publisher_file",
+    "record",
+]

@@ -1,24 +1,42 @@
 """The mappings that a `data` list may hold, and their checks."""
 
 import math
-import os
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Annotated, Any, TypeAlias, TypeVar, cast
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeAlias, cast
 
 import msgspec
 from msgspec import Meta, Struct
 
 from wde_rs._util.errors import unknown
+from wde_rs.spec.paths import PATH_KEYS
 
 Source: TypeAlias = Any
 """A path; or, from Python, an array, a frame or a mapping of columns."""
 
 Positive = Annotated[float, Meta(gt=0, lt=1e9)]
 Coefficient = Annotated[float, Meta(ge=0, le=100)]
+Multipole = Annotated[float, Meta(ge=0)]
+Power = Annotated[float, Meta(ge=-10, le=10)]
+Symbol = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
-_SOURCES = ("table", "covariance", "precision", "systematics", "file")
-_T = TypeVar("_T")
+
+class _EllCut:
+    """Keeps the bins whose effective ℓ is in ell_min ≤ ℓ ≤ ell_max."""
+
+    __slots__ = ()
+    ell_min: float
+    ell_max: float
+
+    def keeps_ell(self, ell: Any) -> Any:
+        return (self.ell_min <= ell) & (ell <= self.ell_max)
+
+    @property
+    def cuts_ell(self) -> bool:
+        return self.ell_min > 0 or self.ell_max < math.inf
+
+    @property
+    def ell_span(self) -> str:
+        return f"{self.ell_min:g} ≤ ℓ ≤ {self.ell_max:g}"
 
 
 class _Cut(Struct, frozen=True, kw_only=True):
@@ -32,14 +50,20 @@ class _Cut(Struct, frozen=True, kw_only=True):
         return ((self.z_min or 0) <= z) & (z <= self.z_max)
 
     @property
+    def cuts_z(self) -> bool:
+        return bool(self.z_min) or self.z_max < math.inf
+
+    @property
     def span(self) -> str:
         return f"{self.z_min or 0:g} ≤ z ≤ {self.z_max:g}"
 
 
-class Shipped(_Cut, frozen=True, kw_only=True):
+class Shipped(_Cut, _EllCut, frozen=True, kw_only=True):
     """A shipped set, cut."""
 
     low_z_offset: Positive | None = None
+    ell_min: Multipole = 0.0
+    ell_max: Multipole = math.inf
 
 
 class Measured(_Cut, frozen=True, kw_only=True):
@@ -102,25 +126,43 @@ class Early(Struct, frozen=True, kw_only=True):
     citations: list[str] = []
 
 
+class OwnSpectra(Struct, _EllCut, frozen=True, kw_only=True):
+    """CMB bandpowers: a `table` with `windows` and a `covariance`, or else a `sacc` file.
+
+    `calibration` holds, for each spectrum, the power of each parameter that multiplies its model,
+    and `priors` the mean and σ of any of those.
+    """
+
+    name: str = ""
+    form: Literal["D_ell", "C_ell"]
+    table: Source = None
+    columns: dict[str, str | int] = {}
+    windows: Source = None
+    covariance: Source = None
+    sacc: Source = None
+    calibration: dict[str, dict[Symbol, Power]] = {}
+    priors: dict[str, tuple[Positive, Positive]] = {}
+    ell_min: Multipole = 0.0
+    ell_max: Multipole = math.inf
+    citations: list[str] = []
+
+
 class Compiled(Struct, frozen=True):
     """A `DataSet` saved as JSON."""
 
     file: Source
 
 
-Own = Sn | Bao | Hz | BaoGrid | Early
+Own = Sn | Bao | Hz | BaoGrid | Early | OwnSpectra
 _KINDS: dict[str, type[Own | Compiled]] = {
     "sn": Sn,
     "bao": Bao,
     "hz": Hz,
     "bao-grid": BaoGrid,
     "early": Early,
+    "spectra": OwnSpectra,
     "compiled": Compiled,
 }
-
-
-def is_path(source: Source) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def parse(entry: Mapping[str, Any]) -> Own | Compiled | Shipped:
@@ -138,28 +180,11 @@ def parse(entry: Mapping[str, Any]) -> Own | Compiled | Shipped:
     for key, value in fields.items():
         if key not in form.__struct_fields__:
             raise unknown(f"key of the {label} data,", str(key), form.__struct_fields__)
-        if key not in _SOURCES and hasattr(value, "tolist"):
+        if key not in PATH_KEYS and hasattr(value, "tolist"):
             fields[key] = value.tolist()
+    if form is OwnSpectra and "form" not in fields:
+        raise ValueError('spectra data: set form to "D_ell" or "C_ell", as the windows take it')
     try:
         return cast(Own | Compiled | Shipped, msgspec.convert(fields, form))
     except msgspec.ValidationError as error:
         raise ValueError(f"{label} data: {str(error).replace('$.', '')}") from None
-
-
-def map_paths(entry: Mapping[str, Any], locate: Callable[[str], Path]) -> dict[str, Any]:
-    """`entry` with each path replaced by `locate(path)`."""
-
-    def moved(source: Source) -> Source:
-        return str(locate(os.fspath(source))) if is_path(source) else source
-
-    result = {key: moved(value) if key in _SOURCES else value for key, value in entry.items()}
-    if isinstance(blocks := result.get("blocks"), Mapping):
-        result["blocks"] = {key: moved(value) for key, value in blocks.items()}
-    return result
-
-
-def anchored(entry: _T, folder: Path) -> _T | dict[str, Any]:
-    """`entry` with its paths, which are relative to `folder`, made absolute."""
-    if not isinstance(entry, Mapping):
-        return entry
-    return map_paths(entry, lambda path: (folder / os.path.expanduser(path)).absolute())  # noqa: PTH111

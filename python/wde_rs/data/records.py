@@ -1,15 +1,17 @@
 """The catalogue of shipped data sets."""
 
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wde_rs._util.errors import unknown
-from wde_rs.spec.description import Kind
+from wde_rs.spec.description import Declaration, Kind
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
@@ -23,32 +25,45 @@ class File(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
-    """A shipped set. `parts` are entries as a user would write them, with paths from `files`.
-
-    `overlaps` maps the name or the kind of other shipped sets to why they may not join this one.
-    """
+    """A shipped set, or a bundle of `sets`. The head of catalogue.toml explains each field."""
 
     kind: Kind
     description: str
     citations: list[str]
     conventions: str
+    sets: list[str] = []
+    parameters: list[Declaration] = []
     overlaps: dict[str, str] = {}
+    replaces_prior: dict[str, str] = {}
     parts: list[dict[str, Any]] = []
+    recipe: dict[str, Any] = {}
+    calibration: dict[str, dict[str, float]] = {}
+    measures: dict[str, tuple[float, float]] = {}
     files: dict[str, File] = {}
+    files_of: str = ""
 
 
 @cache
 def catalogue() -> dict[str, Record]:
-    """Every shipped data set, by name."""
+    """Every shipped data set and bundle, by name."""
     text = (SHIPPED / "catalogue.toml").read_text(encoding="utf-8")
-    return msgspec.convert(tomllib.loads(text), dict[str, Record])
+    records = msgspec.convert(tomllib.loads(text), dict[str, Record])
+    for name, known in records.items():
+        if known.files_of:
+            records[name] = replace(known, files=records[known.files_of].files | known.files)
+    return records
 
 
 def record(name: str) -> Record:
-    """The shipped set called `name`."""
+    """The shipped set or bundle called `name`."""
     if name not in catalogue():
         raise unknown("data set", name, catalogue())
     return catalogue()[name]
+
+
+def members(names: Iterable[str]) -> list[str]:
+    """The shipped sets of these `names`, each once, with bundles replaced by their sets."""
+    return list(dict.fromkeys(each for name in names for each in record(name).sets or [name]))
 
 
 def overlap(first: str, second: str) -> str | None:

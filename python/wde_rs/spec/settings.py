@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 import tomli_w
 
-from wde_rs import data
+from wde_rs.spec.paths import anchored
 from wde_rs._util.errors import unknown
 from wde_rs.spec.models import LCDM, Model
 
@@ -147,7 +147,7 @@ def read(path: str | os.PathLike[str]) -> Settings:
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     folder = Path(path).resolve().parent
-    return msgspec.structs.replace(settings, data=[data.anchored(e, folder) for e in settings.data])
+    return msgspec.structs.replace(settings, data=[anchored(e, folder) for e in settings.data])
 
 
 _COMMENTS = {

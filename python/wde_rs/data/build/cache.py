@@ -11,17 +11,22 @@ import numpy as np
 from wde_rs import _core
 from wde_rs._util.files import cache_folder, write
 from wde_rs.data.build.outliers import Outliers
-from wde_rs.data.entries import Source, is_path
+from wde_rs.data.entries import Source
+from wde_rs.spec.paths import is_path
 from wde_rs.spec.description import Supernovae
 
 Compressed = tuple[Supernovae, Outliers]
 
 
+def code() -> list[Path]:
+    """The files of all the code that reads and builds data."""
+    return [*sorted(Path(__file__).parents[1].rglob("*.py")), Path(_core.__file__)]
+
+
 def cached(options: str, sources: Iterable[Source], build: Callable[[], Compressed]) -> Compressed:
     """`build()`, or its result for the same `options`, the same content of `sources` and code."""
     key = hashlib.sha256(options.encode())
-    code: list[Source] = [*sorted(Path(__file__).parent.glob("*.py")), _core.__file__]
-    for source in [*code, *sources]:
+    for source in [*code(), *sources]:
         if is_path(source):
             with Path(source).open("rb") as file:
                 key.update(hashlib.file_digest(file, "sha256").digest())

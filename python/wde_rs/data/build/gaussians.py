@@ -58,7 +58,9 @@ def bao(entry: Bao, name: str) -> DataSet:
     columns = _columns(entry, _BAO)
     table = columns.table
     if not table.header and not entry.columns and len(table.cells) in (3, 4):
-        order = [*("z", "value", "error")[: len(table.cells) - 1], "quantity"]
+        order = ["z", "value", "error", "quantity"]
+        if len(table.cells) == 3:
+            order.remove("error")
         columns = Columns(table, _BAO, {role: i + 1 for i, role in enumerate(order)})
     z, value = columns.redshifts(), columns.positive("value")
     labels = table.cells[columns.index("quantity")]

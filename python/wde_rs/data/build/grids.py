@@ -22,7 +22,7 @@ def term(entry: BaoGrid) -> Table:
     quantities = [bao_quantity(name, table.label) for name in entry.quantities]
     if "DA/rd" in quantities or len(table) > MAX_ROWS:
         raise ValueError(f"{table.label}: a grid has at most {MAX_ROWS:,} rows, and no DA/rd")
-    expected = [*quantities, "likelihood"][-1 if entry.chi2_range else 0 :]
+    expected = ["likelihood"] if entry.chi2_range else [*quantities, "likelihood"]
     if len(table.cells) != len(expected) or (entry.chi2_range and len(quantities) > 1):
         raise ValueError(f"{table.label} needs the columns {', '.join(expected)}")
     *axes, chi2 = (table.numbers(i) for i in range(len(expected)))
@@ -37,7 +37,9 @@ def term(entry: BaoGrid) -> Table:
         raise ValueError(f"{table.label}: {len(table)} rows do not fill a grid of {steps} points")
     ranges = [(float(axis.min()), float(axis.max())) for axis in axes]
     relevant = chi2 < chi2.min() + RELEVANT
-    for count in (count for count in _TERMS[len(axes)] if 2 * count <= min(steps)):
+    for count in _TERMS[len(axes)]:
+        if 2 * count > min(steps):
+            break
         unit = [2 * (axis - axis.min()) / np.ptp(axis) - 1 for axis in axes]
         design = chebvander2d(unit[0], unit[-1], [count - 1, (count - 1) * (len(axes) - 1)])
         series = np.linalg.lstsq(design, chi2)[0]

@@ -80,8 +80,10 @@ def dataset(entry: Sn, name: str) -> DataSet:
         options = replace(entry, table=None, covariance=None, precision=None, blocks={}, name="")
         checked = cov.undeclared(entry, columns)
         inputs = [kept, z, y, templates, variances, source, *entry.blocks.values()]
-        inputs += [] if checked is None else [checked]
-        inputs += [] if curves is None else [curves.shapes, curves.variances]
+        if checked is not None:
+            inputs.append(checked)
+        if curves is not None:
+            inputs += [curves.shapes, curves.variances]
         key = repr((options, entry.precision is None, list(entry.blocks)))
         term, far = cached(key, inputs, build)
     worst = outliers.phrases(far, columns.table, kept)

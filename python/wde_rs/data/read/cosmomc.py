@@ -1,12 +1,14 @@
 """CosmoMC's and Cobaya's .dataset files, as the entries that they stand for."""
 
 import configparser
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import asdict, fields
 
 from wde_rs.data.entries import Bao, Own, Sn, parse
+from wde_rs.data.read.conventions import PROB_DIST_RANGES
 from wde_rs.data.read.text import read_text
 
 _BLOCKS = {
@@ -16,8 +18,6 @@ _BLOCKS = {
     "v0b": "mag_colour",
     "vab": "stretch_colour",
 }
-# CosmoMC fixes what the MGS table spans: α from 0.8005 to 1.1985, of D_V/r_d = 638.9518/148.69.
-_MGS_RANGE = (0.8005 * 638.9518 / 148.69, 1.1985 * 638.9518 / 148.69)
 
 
 class _Dataset:
@@ -43,10 +43,10 @@ class _Dataset:
 
     def numbers(self, key: str, count: int) -> list[float]:
         words = self.text(key).split()
-        try:
-            return [float(word) for word, _ in zip(words, range(count), strict=True)]
-        except ValueError:
-            raise ValueError(f"{self.path}: {key} must be {count} number(s)") from None
+        if len(words) == count:
+            with suppress(ValueError):
+                return [float(word) for word in words]
+        raise ValueError(f"{self.path}: {key} must be {count} number(s)")
 
     def number(self, key: str, default: float | None = None) -> float:
         return self.numbers(key, 1)[0] if key in self or default is None else default
@@ -70,7 +70,8 @@ def expand(entry: Sn | Bao) -> Own:
     defaults = asdict(type(entry)(table=None))
     for field in fields(entry):
         value, default = getattr(entry, field.name), defaults[field.name]
-        if field.name != "table" and (value is not None if default is None else value != default):
+        given = value is not None if default is None else value != default
+        if given and field.name != "table":
             described[field.name] = value
     expanded = parse(described)
     assert isinstance(expanded, Own)
@@ -102,16 +103,17 @@ def _supernovae(dataset: _Dataset) -> dict[str, Any]:
 
 def _bao(dataset: _Dataset) -> dict[str, Any]:
     if "prob_dist" in dataset:
-        if dataset.text("name") != "MGS":
+        if dataset.text("name") not in PROB_DIST_RANGES:
             raise ValueError(f'{dataset.path}: give this prob_dist as kind = "bao-grid"')
         return {
             "kind": "bao-grid",
             "table": dataset.file("prob_dist"),
             "z": dataset.number("zeff"),
             "quantities": ["DV/rd"],
-            "chi2_range": _MGS_RANGE,
+            "chi2_range": PROB_DIST_RANGES[dataset.text("name")],
         }
-    if not (rescale := dataset.number("rs_rescale", 1)) > 0:
+    rescale = dataset.number("rs_rescale", 1)
+    if not rescale > 0:
         raise ValueError(f"{dataset.path}: rs_rescale must be positive")
     entry: dict[str, Any] = {"kind": "bao", "rd_fid": 1 / rescale}
     if "bao_measurement" in dataset:

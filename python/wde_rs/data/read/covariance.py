@@ -6,7 +6,8 @@ from scipy.linalg import cho_solve
 from scipy.linalg.lapack import dpotrf
 
 from wde_rs._util.arrays import Array
-from wde_rs.data.entries import Measured, Source, is_path
+from wde_rs.data.entries import Measured, Source
+from wde_rs.spec.paths import is_path
 from wde_rs.data.read.table import Columns
 from wde_rs.data.read.text import read_matrix
 
@@ -46,13 +47,17 @@ def symmetric(matrix: Array, label: str) -> Array:
                 mean = (lower + upper) / 2
                 close = np.abs(lower - upper) <= ASYMMETRY * np.outer(scale[rows], scale[columns])
             if not (close & np.isfinite(mean)).all():
-                raise _fault(matrix, label, *(np.argwhere(~close)[:1] + np.array([i, j])).flat)
+                row, column = np.unravel_index(close.argmin(), close.shape)
+                raise _fault(matrix, label, i + int(row), j + int(column))
             result[rows, columns], result[columns, rows] = mean, mean.T
     return result
 
 
-def _fault(matrix: Array, label: str, i: int = 0, j: int = 0) -> ValueError:
-    for row, column in np.argwhere(~np.isfinite(matrix))[:1]:
+def _fault(matrix: Array, label: str, i: int, j: int) -> ValueError:
+    """The first value that is not finite, or else the asymmetry at (i, j)."""
+    not_finite = np.argwhere(~np.isfinite(matrix))
+    if len(not_finite):
+        row, column = not_finite[0]
         return ValueError(f"{label}, row {row + 1}, column {column + 1}: not a finite number")
     return ValueError(
         f"{label} is not symmetric: row {i + 1}, column {j + 1} holds {matrix[i, j]:g}, "
@@ -66,8 +71,8 @@ def cholesky(matrix: Array, label: str, rows: Rows | None = None) -> Array:
     factor: Array
     factor, failed = dpotrf(matrix.T, lower=True, overwrite_a=True)
     singular = [failed - 1] if failed else np.flatnonzero(factor.diagonal() ** 2 < 1e-13 * diagonal)
-    for i in singular[:1]:
-        row = i if rows is None else rows[i]
+    if len(singular):
+        row = singular[0] if rows is None else rows[singular[0]]
         raise ValueError(f"{label} is not positive definite, from row {row + 1} on")
     return factor
 

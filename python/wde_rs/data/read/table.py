@@ -36,7 +36,9 @@ def numbers(cells: pl.Series, where: Callable[[int], str]) -> Array:
         values = text.cast(pl.Float64, strict=False).to_numpy()
     else:
         values = np.full(len(cells), np.nan)
-    for i in np.flatnonzero(~np.isfinite(values))[:1].tolist():
+    finite = np.isfinite(values)
+    if not finite.all():
+        i = int(finite.argmin())
         fault = "an empty cell" if cells[i] in (None, "") else f"{cells[i]!r} is not a number"
         raise ValueError(f"{where(i)}: {fault}")
     return values
@@ -52,7 +54,7 @@ class Table:
     rows: NDArray[np.integer]
 
     def __post_init__(self) -> None:
-        for cells in (cells for cells in self.cells if cells.dtype == pl.String):
+        for cells in self._text_columns():
             summaries = cells.str.contains(_SUMMARY).arg_true()
             # A word that most rows share describes the measurements.
             if 0 < len(summaries) <= len(self) / 2:
@@ -88,21 +90,26 @@ class Table:
         name = self.header[index] if self.header else index + 1
         cells = self.cells[index]
         if cells.dtype == pl.String and self._holds(r"^-?\d*\.\d+$"):
-            for i in cells.str.contains(r"^-?[1-9]\d{0,2},\d{3}$").arg_true().head(1):
-                if not cells.str.contains(r"^-?0,|,(\d{1,2}|\d{4,})$").any():
-                    raise ValueError(
-                        f"{self.where(i)}, column {name}: the comma in {cells[i]!r} may mark "
-                        "thousands or decimals. Use one decimal mark, and none for thousands"
-                    )
+            ambiguous = cells.str.contains(r"^-?[1-9]\d{0,2},\d{3}$").arg_true()
+            plainly_decimal = cells.str.contains(r"^-?0,|,(\d{1,2}|\d{4,})$").any()
+            if len(ambiguous) and not plainly_decimal:
+                i = ambiguous[0]
+                raise ValueError(
+                    f"{self.where(i)}, column {name}: the comma in {cells[i]!r} may mark "
+                    "thousands or decimals. Use one decimal mark, and none for thousands"
+                )
         return numbers(cells, lambda i: f"{self.where(i)}, column {name}")
 
+    def _text_columns(self) -> list[pl.Series]:
+        return [cells for cells in self.cells if cells.dtype == pl.String]
+
     def _holds(self, pattern: str) -> bool:
-        text = (cells for cells in self.cells if cells.dtype == pl.String)
-        return any(cells.str.contains(pattern).any() for cells in text)
+        return any(cells.str.contains(pattern).any() for cells in self._text_columns())
 
     def require(self, holds: NDArray[np.bool_], values: Array, rule: str) -> None:
         """Refuse the first row where `holds` is false, quoting its value and the `rule`."""
-        for i in np.flatnonzero(~holds)[:1].tolist():
+        if not holds.all():
+            i = int(holds.argmin())
             raise ValueError(f"{self.where(i)}: {rule}, not {values[i]:g}")
 
 
@@ -123,8 +130,10 @@ class Columns:
         if role in self.named:
             return self.table.index(self.named[role])
         present = {plain(name) for name in self.table.header}
-        usual = (name for name in self.roles[role] if plain(name) in present)
-        return next((self.table.index(name) for name in usual), None)
+        for name in self.roles[role]:
+            if plain(name) in present:
+                return self.table.index(name)
+        return None
 
     def index(self, role: str) -> int:
         index = self.find(role)

@@ -7,6 +7,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,7 +16,9 @@ import numpy as np
 import polars as pl
 
 from wde_rs._util.arrays import Array
-from wde_rs.data.entries import Source, is_path
+from wde_rs.data.entries import Source
+from wde_rs.data.read.conventions import NOT_COLUMNS
+from wde_rs.spec.paths import is_path
 from wde_rs.data.read.table import NUMBER, Table, numbers, plain
 
 MAX_ROWS = 2_000_000
@@ -69,6 +72,19 @@ def read_table(source: Source, names: Collection[str] = ()) -> Table:
     if len({len(column) for column in columns}) > 1 or not len(columns[0]):
         raise ValueError(f"{label} needs columns of one length, not {[len(c) for c in columns]}")
     return Table(label, [str(name) for name in header], columns, np.arange(len(columns[0])) + 1)
+
+
+def read_array(source: Source, label: str) -> Array:
+    """The columns of numbers in `source`, as one 2-D array."""
+    if is_path(source) and Path(source).suffix.lower() != ".npy":
+        table = read_table(source)
+        return np.column_stack([table.numbers(i) for i in range(len(table.cells))])
+    array = _numpy_file(Path(source)) if is_path(source) else source
+    with suppress(TypeError, ValueError):
+        values = np.asarray(array, dtype=float)
+        if values.ndim == 2 and values.size:
+            return values
+    raise ValueError(f"{label} must be a path or a 2-D array of numbers")
 
 
 def read_matrix(source: Source, size: int, label: str, *, inverse: bool = False) -> Array:
@@ -187,27 +203,26 @@ def _text_table(path: Path, names: set[str]) -> Table:
     header_row, best = 0, 1
     for row, text in lines.filter(pl.col("row") < first).select("row", "text").iter_rows():
         words = _header(text, delimiter)
+        if len(words) > width:
+            words = [word for word in words if word not in NOT_COLUMNS]
         score = len(names & set(map(plain, words)))
         if len(words) == width and score >= best:
             header, header_row, best = words, row, score
 
     rows = rows.filter(pl.col("row") >= top.filter(pl.col("row") > header_row)["row"][0])
-    for row, cells in rows.filter(pl.col("cells").list.len() != width).head(1).iter_rows():
+    ragged = rows.filter(pl.col("cells").list.len() != width)
+    if len(ragged):
+        row, cells = ragged.row(0)
         raise ValueError(f"{path}, row {row}: {len(cells)} cells, where other rows have {width}")
     columns = [rows["cells"].list.get(i) for i in range(width)]
     return Table(str(path), header, columns, rows["row"].to_numpy())
 
 
 def _header(line: str, delimiter: str) -> list[str]:
-    """The column names in `line`, allowing for how publishers write them."""
+    """The column names in `line`: its cells, its bracketed phrases, or its words less any units."""
     line = line.lstrip("# ")
     if delimiter != " " and delimiter in line:
         return list(_cells(pl.Series([line]), delimiter)[0])
-    if line.startswith("["):  # DESI: [z] [value at z] [quantity]
+    if line.startswith("["):  # [z] [value at z] [quantity]
         return re.findall(r"\[(.*?)\]", line)
-    words = re.findall(r'"[^"]*"|[^\s,]+', re.sub(r"\[.*?\]|\(.*?\)", "", line))
-    if words[:1] == ["CC"]:  # Moresco's table labels its header.
-        return words[1:]
-    if len(words) == 19 and words[-1] == "biascor":  # Pantheon and Union3 name an absent column.
-        return words[:-1]
-    return words
+    return re.findall(r'"[^"]*"|[^\s,]+', re.sub(r"\[.*?\]|\(.*?\)", "", line))

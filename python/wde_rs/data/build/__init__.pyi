@@ -1,0 +1,3 @@
+from .sets import changed as changed
+from .sets import own as own
+from .sets import shipped_file as shipped_file

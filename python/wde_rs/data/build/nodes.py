@@ -1,0 +1,50 @@
+"""Weights on every multipole of a spectrum, as weights on its nodes.
+
+From its values d at the nodes, a spectrum is S d + (fid − S fid_nodes) aᵀd. S is a cubic spline, and
+the second term restores what S misses of a fiducial spectrum, scaled by the least-squares amplitude
+aᵀd. For PP, S splines the ratio to the fiducial in ln L, and so misses nothing of it.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from wde_rs._util.arrays import Array
+from wde_rs.data.records import SHIPPED
+from wde_rs.spec.multipoles import FIRST_SPLINED, NODES
+
+_MARGIN = 3
+"""The spline takes in this many nodes on each side of the multipoles that have weight."""
+
+
+@cache
+def fiducial(spectrum: str) -> Array:
+    """CAMB's spectrum from ℓ = 0, for the ΛCDM parameters that docs/data.md lists."""
+    spectra = np.load(SHIPPED / "fiducial.npy")
+    return np.array(spectra[list(NODES).index(spectrum)], dtype=float)
+
+
+def project(spectrum: str, weights: Array) -> tuple[int, Array]:
+    """The first node that is used, and the weights from it on. `weights` start at ℓ = 0."""
+    nodes = NODES[spectrum]
+    projected = np.zeros((len(weights), len(nodes)))
+    exact = nodes < FIRST_SPLINED
+    projected[:, exact] = weights[:, nodes[exact]]
+
+    ell = FIRST_SPLINED + np.flatnonzero(weights[:, FIRST_SPLINED:].any(axis=0))
+    if ell.size:
+        start = max(np.searchsorted(nodes, ell[0]) - _MARGIN, exact.sum())
+        stop = np.searchsorted(nodes, ell[-1]) + _MARGIN
+        knots, fid = nodes[start:stop], fiducial(spectrum)
+        if spectrum == "PP":
+            spline = CubicSpline(np.log(knots), np.diag(1 / fid[knots]))
+            S = fid[ell, None] * spline(np.log(ell))
+        else:
+            S = CubicSpline(knots, np.eye(len(knots)))(ell)
+            amplitude = fid[knots] / (fid[knots] @ fid[knots])
+            S += np.outer(fid[ell] - S @ fid[knots], amplitude)
+        projected[:, start:stop] = weights[:, ell] @ S
+
+    used = np.flatnonzero(projected.any(axis=0))
+    return int(used[0]), projected[:, used[0] : used[-1] + 1]
