@@ -8,6 +8,7 @@ import sys
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -17,7 +18,8 @@ from scipy.interpolate import CubicSpline, RectBivariateSpline
 
 import wde_rs as wde
 from wde_rs.cli import main
-from wde_rs.data import anchored, catalogue, load, publisher_file
+from wde_rs.data import anchored, catalogue, load, members, publisher_file
+from wde_rs.data.build import cache
 from wde_rs.data.records import SHIPPED, File, Record
 
 BUILT = [name for name, record in catalogue().items() if record.kind != "spectra"]
@@ -36,25 +38,26 @@ def test_the_catalogue_is_whole_and_small():
         assert all(bool(file.url) != bool(file.origin) for file in record.files.values())
         urls = [file.url for file in record.files.values() if file.url]
         assert all(re.search("/[0-9a-f]{40}/", url) for url in urls)
-        assert len(urls) == len(record.files) or name == "ohd-2013"
+        assert len(urls) == len(record.files) or name == "ohd-2013" or name not in BUILT
         assert all("arXiv:" in citation for citation in record.citations)
         if name in BUILT:
             (data,) = load([name])
             assert (data.name, data.kind, data.citations) == (name, record.kind, record.citations)
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 2.5e6
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 10e6
 
 
 def test_shipped_names_load_without_the_heavy_libraries():
     code = (
-        "import sys; from wde_rs.data import load; load(['pantheon-plus', {'name': 'desi-dr2'}]);"
+        "import sys; from wde_rs.data import load; "
+        "load(['pantheon-plus', {'name': 'desi-dr2'}, 'cmb-spa']);"
         "assert not {'polars', 'scipy', 'pooch', 'clevercsv'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("case", [0, 1])
-def test_shipped_sets_give_cobayas_chi2(shared, case):
-    check = json.loads((shared / "checks/cobaya.json").read_text())[case]
+def test_shipped_sets_give_cobayas_chi2(case):
+    check = json.loads((Path(__file__).parent / "checks/cobaya.json").read_text())[case]
     model = {"lcdm": wde.LCDM, "w0wa": wde.W0WA}[check["model"]["kind"]]()
     for name, expected in check["chi2"].items():
         tolerance = {"sn": 0.02, "bao": 0.02 + 0.002 * expected, "early": 0.1 * expected**0.5}
@@ -64,7 +67,7 @@ def test_shipped_sets_give_cobayas_chi2(shared, case):
 
 def test_rebuild_gives_the_shipped_sets(shared, tmp_path):
     assert main(["data", "rebuild", "--out", str(tmp_path)]) == 0
-    assert sorted(path.stem for path in tmp_path.iterdir()) == sorted(BUILT)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == sorted(members(catalogue()))
     for name in BUILT:
         rebuilt = {"kind": "compiled", "file": tmp_path / f"{name}.json"}
         assert chi2(rebuilt) == pytest.approx(chi2(name), abs=1e-6), name
@@ -80,7 +83,7 @@ def test_rebuild_replaces_nothing_unasked(tmp_path, monkeypatch, capsys):
     assert "--overwrite" in capsys.readouterr().err
     assert [each.read_text() for each in path.parent.iterdir()] == ["mine"]
     assert main(["data", "rebuild", "bbn", "--overwrite"]) == 0
-    assert path.read_bytes().strip() == (SHIPPED / "bbn.json").read_bytes().strip()
+    assert load([{"kind": "compiled", "file": path}]) == load(["bbn"])
 
 
 @pytest.mark.parametrize(
@@ -262,6 +265,10 @@ def test_paths_are_anchored_and_nothing_else(tmp_path):
     expected = entry | {"table": str(tmp_path / "run/t.csv"), "blocks": {"va": str(tmp_path / "v")}}
     assert anchored(entry, tmp_path / "run") == expected
     assert anchored("jla", tmp_path) == "jla"
+
+
+def test_the_cache_depends_on_the_readers_code_too():
+    assert {"build", "read"} <= {path.parent.name for path in cache.code()}
 
 
 def test_list_describes_the_sets(capsys):

@@ -7,6 +7,7 @@ import pytest
 import wde_rs as wde
 from wde_rs.data import catalogue, load
 from wde_rs.data.degeneracy import degenerate
+from wde_rs.data.records import SHIPPED
 from wde_rs.spec.description import DataSet, Gaussian, Observable
 
 SHIFT = {
@@ -89,4 +90,6 @@ def test_a_large_common_systematic_is_no_degeneracy(quantities, z, mean):
 
 
 def test_no_shipped_set_is_degenerate():
-    assert not any(degenerate(load([name])[0]) for name in catalogue())
+    names = [name for name, record in catalogue().items() if not record.sets]
+    files = [(SHIPPED / f"{name}.json").read_bytes() for name in names]
+    assert not any(degenerate(msgspec.json.decode(file, type=DataSet)) for file in files)

@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 import tomli_w
 
-from wde_rs.spec.paths import anchored
 from wde_rs._util.errors import unknown
 from wde_rs.spec.models import LCDM, Model
+from wde_rs.spec.paths import anchored
 
 MAX_ESS = 200_000
 

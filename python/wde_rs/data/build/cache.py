@@ -12,8 +12,8 @@ from wde_rs import _core
 from wde_rs._util.files import cache_folder, write
 from wde_rs.data.build.outliers import Outliers
 from wde_rs.data.entries import Source
-from wde_rs.spec.paths import is_path
 from wde_rs.spec.description import Supernovae
+from wde_rs.spec.paths import is_path
 
 Compressed = tuple[Supernovae, Outliers]
 

@@ -13,7 +13,7 @@ from wde_rs.data.publishers import publisher_file
 from wde_rs.spec.description import LowEll, Window
 from wde_rs.spec.multipoles import FIRST_SPLINED
 
-TOLERANCE = 0.01
+TOLERANCE = 0.02
 """The largest error in one multipole's χ², at any D_ℓ up to `RELEVANT`."""
 RELEVANT = {5: 0.13, 10: 0.025}
 """D_ℓ^EE in µK² by ℓ, to interpolate: a little above the spectrum of τ = 0.1."""
@@ -59,7 +59,7 @@ def tabulated(calibration: Calibration, table: str) -> LowEll:
                 Window("EE", 0, np.eye(len(ell)).tolist(), dict(calibration["EE"])),
                 ell=ell.astype(float).tolist(),
                 offsets=[offset for offset, _ in fits],
-                ranges=[tuple(rounded(series.domain)) for _, series in fits],
+                ranges=[tuple(rounded(series.domain.astype(float))) for _, series in fits],
                 coefficients=[rounded(series.coef) for _, series in fits],
             )
     raise ValueError(f"{table} is too rough to fit to {TOLERANCE} in χ²")

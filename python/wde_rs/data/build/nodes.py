@@ -1,14 +1,14 @@
 """Weights on every multipole of a spectrum, as weights on its nodes.
 
-From its values d at the nodes, a spectrum is S d + (fid − S fid_nodes) aᵀd. S is a cubic spline, and
-the second term restores what S misses of a fiducial spectrum, scaled by the least-squares amplitude
-aᵀd. For PP, S splines the ratio to the fiducial in ln L, and so misses nothing of it.
+From its values d at the nodes, a spectrum is S d + (fid − S fid_nodes) aᵀd. S is a quintic spline,
+and the second term restores what S misses of a fiducial spectrum, scaled by the least-squares
+amplitude aᵀd. For PP, S is a cubic spline in ln L of the ratio to the fiducial, which it so keeps.
 """
 
 from functools import cache
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, make_interp_spline
 
 from wde_rs._util.arrays import Array
 from wde_rs.data.records import SHIPPED
@@ -41,7 +41,7 @@ def project(spectrum: str, weights: Array) -> tuple[int, Array]:
             spline = CubicSpline(np.log(knots), np.diag(1 / fid[knots]))
             S = fid[ell, None] * spline(np.log(ell))
         else:
-            S = CubicSpline(knots, np.eye(len(knots)))(ell)
+            S = make_interp_spline(knots, np.eye(len(knots)), k=min(5, len(knots) - 1))(ell)
             amplitude = fid[knots] / (fid[knots] @ fid[knots])
             S += np.outer(fid[ell] - S @ fid[knots], amplitude)
         projected[:, start:stop] = weights[:, ell] @ S

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from wde_rs._util.arrays import Array
 from wde_rs._util.errors import unknown
 from wde_rs.data.build import bandpowers, nodes
 from wde_rs.data.build.bandpowers import Binned, per_d_ell
@@ -128,7 +127,7 @@ def _check_amplitudes(binned: Binned, name: str) -> None:
 
 
 def _declarations(entry: OwnSpectra, spectra: list[str], name: str) -> list[Declaration]:
-    """Each calibration, with its prior if it has one, and the label of any shipped one of its name."""
+    """Each calibration, with any prior. One that a shipped set declares keeps its label."""
     for spectrum in entry.calibration:
         if spectrum not in spectra:
             raise unknown(f"spectrum in the calibration of {name},", spectrum, spectra)

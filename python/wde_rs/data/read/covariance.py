@@ -7,9 +7,9 @@ from scipy.linalg.lapack import dpotrf
 
 from wde_rs._util.arrays import Array
 from wde_rs.data.entries import Measured, Source
-from wde_rs.spec.paths import is_path
 from wde_rs.data.read.table import Columns
 from wde_rs.data.read.text import read_matrix
+from wde_rs.spec.paths import is_path
 
 Rows = NDArray[np.intp]
 

@@ -18,8 +18,8 @@ import polars as pl
 from wde_rs._util.arrays import Array
 from wde_rs.data.entries import Source
 from wde_rs.data.read.conventions import NOT_COLUMNS
-from wde_rs.spec.paths import is_path
 from wde_rs.data.read.table import NUMBER, Table, numbers, plain
+from wde_rs.spec.paths import is_path
 
 MAX_ROWS = 2_000_000
 MAX_TEXT = 500_000_000

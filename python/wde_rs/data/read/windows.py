@@ -23,7 +23,7 @@ class Windowed(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """The `weights` at multipoles `ell` of the bandpowers at positions `rows`, read from `label`."""
+    """The `weights` at multipoles `ell` of the bandpowers in `rows`, read from `label`."""
 
     label: str
     rows: Rows
