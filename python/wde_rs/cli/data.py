@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import wde_rs as wde
-from wde_rs._util.files import write
 
 
 def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -76,7 +75,6 @@ def _rebuild(args: argparse.Namespace) -> None:
         if path.exists() and not args.overwrite:
             raise FileExistsError(f"{path} exists: choose another --out, or pass --overwrite")
     args.out.mkdir(parents=True, exist_ok=True)
-    contents = {path: wde.data.build.shipped_file(name) for name, path in paths.items()}
-    for path, content in contents.items():
-        write(path, content)
+    wde.data.build.rebuild(paths)
+    for path in paths.values():
         print(path)

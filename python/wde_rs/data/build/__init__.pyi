@@ -1,3 +1,3 @@
 from .sets import changed as changed
 from .sets import own as own
-from .sets import shipped_file as shipped_file
+from .sets import rebuild as rebuild

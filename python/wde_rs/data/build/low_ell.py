@@ -60,7 +60,7 @@ def tabulated(calibration: Calibration, table: str) -> LowEll:
                 ell=ell.astype(float).tolist(),
                 offsets=[offset for offset, _ in fits],
                 ranges=[tuple(rounded(series.domain.astype(float))) for _, series in fits],
-                coefficients=[rounded(series.coef) for _, series in fits],
+                coefficients=[rounded(series.coef.astype(float)) for _, series in fits],
             )
     raise ValueError(f"{table} is too rough to fit to {TOLERANCE} in χ²")
 

@@ -1,12 +1,14 @@
 """Building a data set from its files, the same way for users' and for shipped ones."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from wde_rs._util.files import write
 from wde_rs.data.build import bandpowers, gaussians, grids, low_ell, releases, spectra, supernovae
 from wde_rs.data.entries import Bao, BaoGrid, Early, Hz, Own, OwnSpectra, Shipped, Sn, parse
 from wde_rs.data.publishers import publisher_file
@@ -60,9 +62,11 @@ def _main_file(entry: Own) -> Path | None:
     return Path(source) if is_path(source) else None
 
 
-def shipped_file(name: str) -> bytes:
-    """The file of the shipped set `name`, from its publishers' files."""
-    return msgspec.json.encode(_rebuilt(Shipped(name=name))) + b"\n"
+def rebuild(paths: Mapping[str, Path]) -> None:
+    """Build each shipped set named in `paths` from its publishers' files, then write them all."""
+    sets = [_rebuilt(Shipped(name=name)) for name in paths]
+    for data in sets:
+        write(paths[data.name], msgspec.json.encode(data) + b"\n")
 
 
 def changed(data: DataSet, wanted: Shipped) -> DataSet:
