@@ -17,6 +17,7 @@ lint: .venv/tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/python -m mypy.stubtest wde_rs._core --mypy-config-file pyproject.toml
 	cargo fmt --check
 	cargo clippy --all-targets -- --deny warnings

@@ -16,7 +16,7 @@ POINTS = 700
 POWERS = [
     (u, v, n, e)
     for u, v, n, e in product(range(3), range(3), range(4), range(5))
-    if n + e > 0 and u + v <= 2 and u + v + n + e <= (4 if u + v == 0 else 3)
+    if n + e > 0 and u + v <= 2 and u + v + n + e <= 4
 ]
 
 
@@ -57,7 +57,9 @@ def main():
         f"pub const TERMS: [&[usize]; {len(POWERS)}] = [{terms}];",
     ]
     for name, fit in zip(("STAR", "DRAG"), fits.T, strict=True):
-        lines.append(f"pub const {name}: [f64; {len(fit)}] = [{', '.join(f'{c:.7e}' for c in fit)}];")
+        lines.append(
+            f"pub const {name}: [f64; {len(fit)}] = [{', '.join(f'{c:.7e}' for c in fit)}];"
+        )
     path = TABLE.with_name("neutrino_fit.rs")
     path.write_text("\n".join(lines) + "\n")
     subprocess.run(["rustfmt", path], check=True)

@@ -1,10 +1,14 @@
 """The array type that the package passes around."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Array = NDArray[np.float64]
 
@@ -50,3 +54,16 @@ def rows(values: ArrayLike, names: list[str]) -> Array:
 def reflected(points: Array, low: Array, high: Array) -> Array:
     """`points`, mirrored back in wherever they pass `low` or `high`."""
     return high - abs(high - low - abs(points - low))
+
+
+def spans(mask: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """The first and last index of each stretch in which `mask` is true."""
+    changes = np.flatnonzero(np.diff(np.r_[0, mask, 0])).reshape(-1, 2)
+    return [(start, end - 1) for start, end in changes.tolist()]
+
+
+def frame(columns: Mapping[str, Any]) -> "pl.DataFrame":
+    """A polars frame. polars loads only now, as evaluating a posterior does not need it."""
+    import polars as pl
+
+    return pl.DataFrame(columns, strict=False)

@@ -32,23 +32,23 @@ def _one_slip(typed: str, meant: str) -> bool:
     return meant in (typed[1:], swapped) or meant[1:] in (typed, typed[1:])
 
 
+BEYOND_EMULATOR = "beyond the cosmologies that the CMB emulator was trained on"
+
+
 class ExtrapolationWarning(UserWarning):
-    """A value came from beyond the limits of the emulator of Planck's spectra."""
+    """A value came from beyond the limits of the CMB emulator."""
 
     def __str__(self) -> str:
-        return (
-            "Planck's spectra were extrapolated beyond what the emulator was trained on. Use "
-            'cmb="camb", or `sample().posterior`, whose emulator is trained for this posterior.'
-        )
+        return f'the spectra were extrapolated {BEYOND_EMULATOR}: cmb="camb" gives them there'
 
 
 class ExtrapolationError(ValueError):
-    """A result would rest on the emulator of Planck's spectra beyond its limits."""
+    """A result would rest on the CMB emulator beyond its limits."""
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} lies beyond what the emulator of Planck's spectra was trained on: run "
-            "these settings first, which trains one for them, and use that run's posterior"
+            f"{self.args[0]} lies {BEYOND_EMULATOR}: add data or narrow the ranges, or sample with "
+            'cmb = "camb"'
         )
 
 

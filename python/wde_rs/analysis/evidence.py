@@ -6,8 +6,15 @@ import vegas
 from scipy import special
 
 from wde_rs._util.arrays import Array
+from wde_rs._util.errors import ExtrapolationError
+from wde_rs.analysis.results import Results
+from wde_rs.analysis.significance import lcdm_of
+from wde_rs.engine.backends import Core
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.sampling import prior as priors
+from wde_rs.sampling.chain import converge
+from wde_rs.sampling.convergence import MAX_OUTSIDE
+from wde_rs.spec.parameters import Parameter
 
 PRECISION = 0.03  # in ln Z
 WORST_PRECISION = 0.3
@@ -74,5 +81,32 @@ def ln_evidence(posterior: LogPosterior, samples: Array) -> tuple[float, float]:
         separate = [parameter for parameter in separate if parameter.name not in prior.names]
     elif prior is not None and priors.independent(prior, 4000)[1] < 1:
         ln_z -= float(np.log(priors.independent(prior, 400_000)[1]))
-    # P holds each parameter's own prior at a peak of 1; its peak density normalises it.
-    return ln_z + sum(float(priors.marginal(p).logpdf(p.start)) for p in separate), error
+    return ln_z - sum(map(_ln_mass, separate)), error
+
+
+def _ln_mass(parameter: Parameter) -> float:
+    """ln ∫ of a parameter's own prior, which P holds at a peak of 1."""
+    if parameter.normal is None:
+        return float(np.log(np.ptp(parameter.range)))
+    mean, sigma = parameter.normal
+    low, high = special.ndtr((np.array(parameter.range) - mean) / sigma)
+    return float(np.log(np.sqrt(2 * np.pi) * sigma * (high - low)))
+
+
+def evidence(results: Results) -> Evidence:
+    """ln Z, and the Bayes factor against ΛCDM, which this samples."""
+    own, bayes = _checked_ln_evidence(results), (0.0, 0.0)
+    if results.posterior.model.names:
+        lcdm = lcdm_of(results.posterior)
+        other = _checked_ln_evidence(Results(lcdm, *converge(lcdm)))
+        bayes = own[0] - other[0], float(np.hypot(own[1], other[1]))
+    return Evidence(*own, *bayes)
+
+
+def _checked_ln_evidence(results: Results) -> tuple[float, float]:
+    if results.problems:
+        raise ValueError(f"the evidence needs converged samples, but {results.problems[0]}")
+    # The integrand is the emulator's even where the samples are CAMB's.
+    if Core(results.posterior.core).outside(results.points) > MAX_OUTSIDE:
+        raise ExtrapolationError("part of the evidence's integrand")
+    return ln_evidence(results.posterior, results.points)

@@ -9,8 +9,8 @@ from wde_rs import _core
 from wde_rs._util.arrays import Array
 from wde_rs.data.degeneracy import degenerate
 from wde_rs.engine.compiled import LogPosterior
-from wde_rs.engine.fits import guess, search
-from wde_rs.spec.description import DataSet, Table
+from wde_rs.engine.fits import search
+from wde_rs.spec.description import DataSet, FoldedLowEll, LowEll, Table
 from wde_rs.spec.models import W0WA
 
 IMPOSSIBLE = 1e-6  # a p-value that no chance explains
@@ -51,8 +51,13 @@ class Goodness(msgspec.Struct, frozen=True):
 def _floor(dataset: DataSet) -> float:
     """The χ² of a perfect fit: 0, but for tables, whose likelihood may have any scale."""
     unit = np.linspace(-1, 1, 200)
-    tables = [term for term in dataset.terms if isinstance(term, Table)]
-    return sum(float(chebyshev.chebgrid2d(unit, unit, t.coefficients).min()) for t in tables)
+    floor = 0.0
+    for term in dataset.terms:
+        if isinstance(term, Table):
+            floor += chebyshev.chebgrid2d(unit, unit, term.coefficients).min()
+        elif isinstance(term, LowEll | FoldedLowEll):
+            floor += chebyshev.chebval(unit, np.transpose(term.coefficients)).min(axis=1).sum()
+    return float(floor)
 
 
 def _set_chi2(posterior: LogPosterior, dataset: DataSet, point: Array) -> float:
@@ -67,7 +72,7 @@ def _chance(dataset: DataSet, chi2: float) -> float:
 def _fit_of(posterior: LogPosterior, names: list[str]) -> tuple[_core.Fit, float]:
     """The best fit of some of the sets, and how many parameters they constrain."""
     part = posterior.core.only(names)
-    fit, widths = part.best_fit(guess(posterior), []), np.ptp(posterior.bounds, axis=0) / 12**0.5
+    fit, widths = part.best_fit(posterior.guess, []), np.ptp(posterior.bounds, axis=0) / 12**0.5
     curvature = part.curvature(fit.point).reshape(len(widths), -1) * np.outer(widths, widths)
     gains = np.maximum(np.linalg.eigvalsh(curvature), 0)
     return fit, float(np.sum(gains / (1 + gains)))
@@ -76,7 +81,7 @@ def _fit_of(posterior: LogPosterior, names: list[str]) -> tuple[_core.Fit, float
 def _misfit(posterior: LogPosterior, dataset: DataSet) -> str | None:
     """Why `dataset` cannot be right, if neither this model nor w0wa can fit it even alone."""
     chi2 = _set_chi2(posterior, dataset, _fit_of(posterior, [dataset.name])[0].point)
-    if _chance(dataset, chi2) < IMPOSSIBLE:
+    if _chance(dataset, chi2) < IMPOSSIBLE and not dataset.has_spectra():
         flexible = posterior.replace(model=W0WA(), data=[dataset], prior=None, parameters={})
         chi2 = min(chi2, search(flexible).chi2)
     if _chance(dataset, chi2) >= IMPOSSIBLE:
@@ -90,17 +95,21 @@ def _misfit(posterior: LogPosterior, dataset: DataSet) -> str | None:
 
 def _tensions(posterior: LogPosterior) -> list[str]:
     """Each set against the rest, by Q_DMAP = χ²_AB − χ²_A − χ²_B (arXiv:1806.04649)."""
-    names = [dataset.name for dataset in posterior.data]
-    if len(names) < 2:
+    # The sets of CMB spectra share parameters that none fixes alone, so they count as one.
+    groups = {
+        dataset.name: [dataset.name] for dataset in posterior.data if not dataset.has_spectra()
+    }
+    if cmb := posterior.spectra_sets:
+        groups[cmb[0] if len(cmb) == 1 else "the CMB"] = cmb
+    if len(groups) < 2:
         return []
-    (joint, shared), (prior, preset) = _fit_of(posterior, names), _fit_of(posterior, [])
+    joint, shared = _fit_of(posterior, [dataset.name for dataset in posterior.data])
+    prior, preset = _fit_of(posterior, [])
     found = []
-    for name in names[:1] if len(names) == 2 else names:
-        others = [other for other in names if other != name]
-        (own, own_count), (rest, rest_count) = (
-            _fit_of(posterior, [name]),
-            _fit_of(posterior, others),
-        )
+    for name in list(groups)[: 1 if len(groups) == 2 else None]:
+        others = [other for other in groups if other != name]
+        own, own_count = _fit_of(posterior, groups[name])
+        rest, rest_count = _fit_of(posterior, [each for other in others for each in groups[other]])
         excess = joint.chi2 + prior.chi2 - own.chi2 - rest.chi2
         freedom = max(1.0, own_count + rest_count - shared - preset)
         chance = special.chdtrc(freedom, max(0.0, excess))
@@ -126,13 +135,13 @@ def _unfit(posterior: LogPosterior, best: Array) -> list[str]:
 
 def require_sound(posterior: LogPosterior) -> None:
     """Refuse data that are wrong in themselves."""
-    if problems := _unfit(posterior.emulated, search(posterior).point):
+    if problems := _unfit(posterior, search(posterior).point):
         raise ValueError(problems[0])
 
 
 def goodness(posterior: LogPosterior) -> Goodness:
     """How well the best fit fits."""
-    posterior, best = posterior.emulated, search(posterior)
+    best = search(posterior)
     problems = _unfit(posterior, best.point)
     if best.extrapolated:
         note = "No χ² is given, as the best fit lies beyond the CMB emulator's limits."
@@ -146,7 +155,12 @@ def goodness(posterior: LogPosterior) -> Goodness:
         )
         about = f"χ² = {chi2:,.1f} for {points:,} points"
         freedom = points - len(posterior.names)
-        if freedom > 0 and special.chdtr(freedom, max(0.0, chi2 - _floor(dataset))) < IMPOSSIBLE:
+        # Tables of the low multipoles are no χ², and a bin that peaks at no power adds little.
+        if (
+            freedom > 0
+            and not dataset.has_low_ell_polarisation()
+            and special.chdtr(freedom, max(0.0, chi2 - _floor(dataset))) < IMPOSSIBLE
+        ):
             notes.append(
                 f"{dataset.name} fits far too well, {about}: unless it is a noiseless mock, its "
                 "errors are too large or are counted twice."

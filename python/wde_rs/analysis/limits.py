@@ -9,9 +9,8 @@ from typing import Any
 import getdist
 import numpy as np
 
-from wde_rs._util.arrays import Array
 from wde_rs.engine.compiled import LogPosterior
-from wde_rs.spec.parameters import label
+from wde_rs.sampling.samples import Samples
 
 Statistics = dict[str, float | None]
 
@@ -37,38 +36,38 @@ def quiet() -> Iterator[None]:
 
 
 @quiet()
-def as_getdist(posterior: LogPosterior, values: Array) -> Any:
+def as_getdist(posterior: LogPosterior, samples: Samples) -> Any:
     """GetDist's view of rows of sampled and derived parameters."""
-    names = posterior.names + posterior.derived_names
+    names = samples.names
     return getdist.MCSamples(
-        samples=values,
+        samples=samples.values,
         names=posterior.names + [f"{name}*" for name in posterior.derived_names],
-        labels=[label(name) for name in names],
+        labels=[posterior.label(name) for name in names],
         ranges={parameter.name: parameter.range for parameter in posterior.parameters},
         settings={"contours": [0.68, 0.95]},
     )
 
 
-def statistics(posterior: LogPosterior, values: Array, smooth: bool) -> dict[str, Statistics]:
+def statistics(posterior: LogPosterior, samples: Samples, smooth: bool) -> dict[str, Statistics]:
     """Mean, standard deviation and limits. A limit is None where the posterior leans on a bound.
 
     Too short a chain to `smooth` gets plain quantiles.
     """
-    names = posterior.names + posterior.derived_names
-    table: dict[str, Statistics] = {}
-    for name, column in zip(names, values.T, strict=True):
+    names = samples.names
+    found: dict[str, Statistics] = {}
+    for name, column in zip(names, samples.values.T, strict=True):
         limits = np.quantile(column, [0.16, 0.84, 0.025, 0.975]).tolist()
-        table[name] = {"mean": float(column.mean()), "std": float(column.std())}
-        table[name] |= zip(("lo68", "hi68", "lo95", "hi95"), limits, strict=True)
+        found[name] = {"mean": float(column.mean()), "std": float(column.std())}
+        found[name] |= zip(("lo68", "hi68", "lo95", "hi95"), limits, strict=True)
     if smooth:
         with quiet():
-            marginals = as_getdist(posterior, values).getMargeStats().names
+            marginals = as_getdist(posterior, samples).getMargeStats().names
         for marginal in marginals:
             for level, limit in zip((68, 95), marginal.limits, strict=True):
-                row, both = table[marginal.name], limit.twotail
+                row, both = found[marginal.name], limit.twotail
                 row[f"lo{level}"] = float(limit.lower) if both or limit.onetail_lower else None
                 row[f"hi{level}"] = float(limit.upper) if both or limit.onetail_upper else None
-    return table
+    return found
 
 
 def quoted(row: Statistics, level: int = 68) -> str:
@@ -83,3 +82,11 @@ def quoted(row: Statistics, level: int = 68) -> str:
     if abs(up - down) <= 0.1 * (up + down) / 2:
         return f"{mean:.{digits}f} ± {(up + down) / 2:.{digits}f}"
     return f"{mean:.{digits}f} {up:+.{digits}f} {-down:+.{digits}f}"
+
+
+def table(statistics: dict[str, Statistics]) -> list[dict[str, Any]]:
+    """A row for each parameter, with its limits as a paper quotes them too."""
+    return [
+        {"name": name, **row, "68%": quoted(row), "95%": quoted(row, 95)}
+        for name, row in statistics.items()
+    ]

@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 from scipy import linalg
 
-from wde_rs._util.arrays import Array
-from wde_rs.spec.models import Bins, Model
+from wde_rs._util.arrays import Array, spans
+from wde_rs.spec.models import Bins, DarkEnergyModel
 
 # A mode, or a redshift, is the data's when they at least halve the prior's variance there.
 INFORMED = 0.5
@@ -40,8 +40,8 @@ class Modes(msgspec.Struct, frozen=True):
             f"({self.effective:.1f} effective)."
         )
         if self.prior_dominates:
-            spans = ", ".join(f"{low:.2f}–{high:.2f}" for low, high in self.prior_dominates)
-            taught += f" The prior dominates at z = {spans}."
+            where = ", ".join(f"{low:.2f}–{high:.2f}" for low, high in self.prior_dominates)
+            taught += f" The prior dominates at z = {where}."
         if self.crossing_z:
             low, median, high = self.crossing_z
             return (
@@ -55,8 +55,7 @@ class Modes(msgspec.Struct, frozen=True):
 
 def _centres(model: Bins) -> tuple[Array, Array]:
     """The bins' centres and widths in a."""
-    widths = -np.diff(np.r_[1, model.lower_edges])
-    return model.lower_edges + widths / 2, widths
+    return model.lower_edges + model.widths / 2, model.widths
 
 
 def _response(model: Bins, z: Array, free: Array, resolution: Array) -> Array:
@@ -74,7 +73,7 @@ def _response(model: Bins, z: Array, free: Array, resolution: Array) -> Array:
     return np.asarray(np.divide(shown, whole, out=np.ones(len(z)), where=whole > 0.01))
 
 
-def _crossing(model: Model, z: Array, rows: Array, informed: Array) -> list[float]:
+def _crossing(model: DarkEnergyModel, z: Array, rows: Array, informed: Array) -> list[float]:
     """Quantiles of where w crosses −1, between the two redshifts that best show that it does."""
     above = model.w(z, rows) > -1
     sides = above[:, informed].astype(np.float32)
@@ -108,7 +107,7 @@ def _share_crossing(w: Array) -> float:
     return float(np.mean((w.max(axis=1) > -1) & (w.min(axis=1) < -1)))
 
 
-def modes(model: Model, z: Array, posterior: Array, prior: Array) -> Modes:
+def modes(model: DarkEnergyModel, z: Array, posterior: Array, prior: Array) -> Modes:
     """Compare rows of the `model`'s parameters from the `posterior` and from the `prior`."""
     free = np.ptp(prior, axis=0) > 0
     spread, before = (np.atleast_2d(np.cov(rows[:, free].T)) for rows in (posterior, prior))
@@ -124,7 +123,6 @@ def modes(model: Model, z: Array, posterior: Array, prior: Array) -> Modes:
     if isinstance(model, Bins):
         resolution = before @ weights * np.maximum(1 - variance, 0) @ weights.T
         dominated |= _response(model, z, free, resolution) < INFORMED
-    starts, ends = np.flatnonzero(np.diff(np.r_[0, dominated, 0])).reshape(-1, 2).T
     measured = w.var(axis=0) <= INFORMED * prior_w.var(axis=0)
     return Modes(
         z.tolist(),
@@ -132,7 +130,7 @@ def modes(model: Model, z: Array, posterior: Array, prior: Array) -> Modes:
         shapes.tolist(),
         effective=float(len(variance) - variance.sum()),
         constrained=int(np.sum(variance < INFORMED)),
-        prior_dominates=list(zip(z[starts].tolist(), z[ends - 1].tolist(), strict=True)),
+        prior_dominates=[(float(z[first]), float(z[last])) for first, last in spans(dominated)],
         crossing=_share_crossing(w),
         prior_crossing=_share_crossing(prior_w),
         crossing_z=_crossing(model, z, thinned, measured),

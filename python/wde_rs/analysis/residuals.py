@@ -7,14 +7,16 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from wde_rs._util.arrays import Array
+from wde_rs.engine import predictions
+from wde_rs.engine.backends import predicted
 from wde_rs.engine.compiled import LogPosterior
-from wde_rs.engine.emulator import terms
 from wde_rs.spec.description import (
     MAGNITUDES,
+    Bandpowers,
     DataSet,
     Gaussian,
+    LowEll,
     Observable,
-    Spectra,
     Supernovae,
     Table,
 )
@@ -37,9 +39,9 @@ def residuals(posterior: LogPosterior, dataset: DataSet, point: Array) -> list[R
     for term in dataset.terms:
         if isinstance(term, Supernovae):
             found += _supernovae(posterior, term, point)
-        elif isinstance(term, Spectra):
+        elif isinstance(term, Bandpowers | LowEll):
             found += _spectra(posterior, term, point)
-        else:
+        elif isinstance(term, Gaussian | Table):
             mean, sigma = _moments(term)
             pulls = (mean - posterior.observe(term.observables, point)) / sigma
             found += [
@@ -78,12 +80,22 @@ def _supernovae(posterior: LogPosterior, term: Supernovae, point: Array) -> Iter
             yield Residual("μ", float(z[group].mean()), offset, error)
 
 
-def _spectra(posterior: LogPosterior, term: Spectra, point: Array) -> Iterator[Residual]:
-    if (pulls := term.pulls) is not None:
-        calibration = posterior.observe([Observable("A_planck")], point)
-        f = (
-            terms(term.emulator, posterior.observe(term.emulator.inputs, point[None]))[0]
-            / calibration**2
-        )
-        values = pulls.measured - np.array(pulls.response) @ (np.array(term.root) @ f)
-        yield from map(Residual, pulls.spectrum, pulls.ell, values)
+def _spectra(posterior: LogPosterior, term: Bandpowers | LowEll, point: Array) -> list[Residual]:
+    spectra = predictions.emulated(posterior, point).nodes
+    values = posterior.camb_points(point[None])[0].values
+    if isinstance(term, Bandpowers):
+        pulls = term.pulls
+        found = pulls.measured - pulls.response @ predicted(term.windows, spectra, values)
+        return [*map(Residual, pulls.spectrum, pulls.ell, found)]
+    # A low multipole's residual is the root of its χ² above the least, signed as data less model.
+    low, high = np.transpose(term.ranges)
+    power = predicted([term.window], spectra, values) + term.offsets
+    t, unit = 2 * (np.log(power) - low) / (high - low) - 1, np.linspace(-1, 1, 2001)
+    curves = chebyshev.chebval(unit, np.transpose(term.coefficients))
+    excess = chebyshev.chebval(t, np.transpose(term.coefficients), tensor=False) - curves.min(
+        axis=1
+    )
+    found = np.sign(unit[curves.argmin(axis=1)] - t) * np.sqrt(np.maximum(excess, 0))
+    return [
+        Residual(term.window.spectrum, ell, pull) for ell, pull in zip(term.ell, found, strict=True)
+    ]

@@ -8,11 +8,13 @@ import numpy as np
 from scipy import stats
 from tqdm import tqdm
 
+from wde_rs._core import NotNestedError
 from wde_rs._util.arrays import Array
+from wde_rs._util.errors import BEYOND_EMULATOR
 from wde_rs._util.workers import spread
 from wde_rs.analysis.goodness import require_sound
 from wde_rs.engine.compiled import LogPosterior
-from wde_rs.engine.fits import guess, trusted
+from wde_rs.engine.fits import trusted
 from wde_rs.spec.models import LCDM, Bins
 
 MAX_MOCKS = 100_000_000
@@ -57,30 +59,20 @@ class Significance(msgspec.Struct, frozen=True):
 
 def lcdm_of(posterior: LogPosterior) -> LogPosterior:
     """ΛCDM on the same data, with the same ranges for the other parameters."""
-    dark = posterior.model.names
-    shared = {
-        name: value for name, value in posterior.resolved.parameters.items() if name not in dark
-    }
+    given = posterior.settings.parameters
+    dark = {name for each in posterior.model.declarations for name in (each.name, each.alias)}
+    shared = {name: value for name, value in given.items() if name not in dark}
     return posterior.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
-
-
-def contains_lcdm(posterior: LogPosterior) -> bool:
-    """Whether the model has a free parameter, and is ΛCDM somewhere within the ranges."""
-    ranges = {p.name: p.range for p in posterior.parameters}
-    free = ranges.keys() & set(posterior.model.names)
-    ranges |= {name: (value, value) for name, value in posterior.fixed.items()}
-    lcdm = posterior.model.lcdm.items()
-    return bool(free) and all(ranges[name][0] <= value <= ranges[name][1] for name, value in lcdm)
 
 
 def against_lcdm(posterior: LogPosterior) -> tuple[LogPosterior, Array, Array, float]:
     """ΛCDM and its best fit, then the best fit of `density`, and its Δχ²."""
     if not set(posterior.model.names) & set(posterior.names):
-        raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
-    lcdm, free = lcdm_of(posterior), posterior.emulated
+        raise NotNestedError("the model has no free dark-energy parameter to test against ΛCDM")
+    lcdm, free = lcdm_of(posterior), posterior
     if any(free.fixed.get(name, value) != value for name, value in free.model.lcdm.items()):
-        raise ValueError("the fixed dark-energy parameters must have their ΛCDM values")
-    simple, best = free.core.fit_against(lcdm.core, guess(lcdm))
+        raise NotNestedError("the fixed dark-energy parameters must have their ΛCDM values")
+    simple, best = free.core.fit_against(lcdm.core, lcdm.guess)
     simple, best = trusted(lcdm, simple, "ΛCDM's best fit"), trusted(free, best)
     if not (simple.converged and best.converged):
         raise ValueError("no two searches agree on the best fit: use fewer bins, or a prior")
@@ -120,7 +112,7 @@ def significance(posterior: LogPosterior, mocks: int, seed: int) -> Significance
         raise ValueError(f"mocks must be from 1 to {MAX_MOCKS:,}, and seed from 0 to 2³² − 1")
     require_sound(posterior)
     lcdm, truth, best, observed = against_lcdm(posterior)
-    refit = functools.partial(_refit, posterior.emulated, lcdm, truth, seed, observed)
+    refit = functools.partial(_refit, posterior, lcdm, truth, seed, observed)
     counts = []
     if posterior.executor is None:
         with tqdm(desc="mocks", total=mocks, leave=False, disable=None) as bar:
@@ -143,8 +135,8 @@ def significance(posterior: LogPosterior, mocks: int, seed: int) -> Significance
     sigma_error = error / (2 * float(stats.norm.pdf(sigma)))
     if most_sigma - sigma > max(MAX_DOUBT, sigma_error):
         raise ValueError(
-            f"the fits of {extrapolated:,} of {mocks:,} mocks lie beyond what the emulator of "
-            "Planck's spectra was trained on, which leaves the significance unknown: narrow the "
+            f"the fits of {extrapolated:,} of {mocks:,} mocks lie {BEYOND_EMULATOR}, "
+            "which leaves the significance unknown: narrow the "
             "ranges of w"
         )
     return Significance(

@@ -5,11 +5,12 @@ import numpy as np
 
 from wde_rs._util.arrays import Array
 from wde_rs._util.workers import spread
-from wde_rs.engine import boltzmann, planck
+from wde_rs.engine import boltzmann
 from wde_rs.engine.compiled import LogPosterior
+from wde_rs.sampling.samples import Samples
 from wde_rs.spec.description import Observable
 
-MAX_SCATTER = 0.2  # in χ²
+MAX_SCATTER = {False: 0.2, True: 0.3}  # in χ², flat and curved, where CAMB itself is noisier
 MAX_OFFSET = 0.3  # of the mean χ², which enters Δχ² and the evidence
 # CAMB's own r_d repeats only to 2.5e-5.
 TOLERANCES = {"DM": 1e-5, "H": 1e-5, "thetastar": 1e-5, "rdrag": 5e-5}
@@ -47,12 +48,12 @@ class Verification(msgspec.Struct, frozen=True):
         return f"{'Passed' if self.passed else 'FAILED'} on {self.samples} samples: {found}{failed}"
 
 
-def verify(posterior: LogPosterior, points: Array, count: int) -> Verification:
+def verify(posterior: LogPosterior, samples: Samples, count: int) -> Verification:
     """Evaluate CAMB at `count` of the posterior's samples."""
     if not 2 <= count <= MAX_SAMPLES:
         raise ValueError(f"the number of samples must be from 2 to {MAX_SAMPLES:,}")
-    chosen = points[np.random.default_rng(0).permutation(len(points))[:count]]
-    emulated = posterior.spectra is not None and not posterior.exact
+    chosen = np.random.default_rng(0).permutation(samples.points)[:count]
+    emulated = posterior.spectra_sets and posterior.backend.quick
     errors, shifts, failures, close = (_spectra if emulated else _background)(posterior, chosen)
     passed = close and len(failures) <= len(chosen) / 10
     return Verification(len(chosen), failures, errors, shifts, passed)
@@ -67,14 +68,15 @@ def _enough(failures: list[str], points: Array) -> None:
 
 
 def _spectra(posterior: LogPosterior, points: Array) -> _Found:
-    assert posterior.spectra is not None
-    posterior.require_real_spectra()
-    exact, failures = planck.exact_chi2(
-        posterior.spectra, posterior.camb_points(points), posterior.executor, "CAMB"
-    )
+    camb = posterior.camb()
+    chi2, failures = camb.spectra_chi2(points, posterior.executor, "CAMB")
     _enough(failures, points)
-    # The emulated term is the first of its data set's.
-    emulated = posterior.chi2_terms(points)[0][:, posterior.core.labels().index(posterior.spectra)]
+    # Whatever else the sets hold is the same on both sides.
+    rest = camb.core.chi2(points).reshape(len(points), -1)[:, :-1]
+    exact, emulated = (
+        chi2.sum(axis=1) + rest.sum(axis=1),
+        posterior.chi2_terms(points)[0].sum(axis=1),
+    )
     error, points = (emulated - exact)[np.isfinite(exact)], points[np.isfinite(exact)]
     moved = np.average(points, axis=0, weights=np.exp((error - error.max()) / 2)) - points.mean(
         axis=0
@@ -85,7 +87,8 @@ def _spectra(posterior: LogPosterior, points: Array) -> _Found:
         errors,
         shifts,
         failures,
-        errors["chi2"] <= MAX_SCATTER and abs(errors["chi2_mean"]) <= MAX_OFFSET,
+        errors["chi2"] <= MAX_SCATTER["omk" in posterior.optional]
+        and abs(errors["chi2_mean"]) <= MAX_OFFSET,
     )
 
 
@@ -93,7 +96,7 @@ def _background(posterior: LogPosterior, points: Array) -> _Found:
     z = np.geomspace(0.01, posterior.z_max or 3, 12)
     wanted = [Observable(quantity, at) for quantity in ("DM", "H") for at in z.tolist()]
     tasks = posterior.camb_points(points)
-    if "rdrag" in posterior.derived_names:
+    if posterior.has_recombination:
         wanted += [Observable("thetastar"), Observable("rdrag")]
     else:
         # Distances do not depend on how the matter is split.
@@ -115,8 +118,7 @@ def _background(posterior: LogPosterior, points: Array) -> _Found:
         # Recombination is fitted less closely far from Planck's densities.
         early = [*map(Observable, ("ombh2", "omch2", "sharestar"))]
         values = posterior.observe(early, points[good])
-        allowed[((values < (0.015, 0.05, 0)) | (values > (0.03, 0.25, 0.01))).any(axis=1), -2:] = (
-            1e-3
-        )
+        far = ((values < (0.015, 0.05, 0)) | (values > (0.03, 0.25, 0.01))).any(axis=1)
+        allowed[far, -2:] = 1e-3
     worst = {q: float(errors[:, quantities == q].max()) for q in dict.fromkeys(quantities.tolist())}
     return worst, {}, failures, bool((errors <= allowed).all())

@@ -12,14 +12,16 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from wde_rs import data
+from wde_rs._core import NotNestedError
 from wde_rs._util.files import output_folder, write
 from wde_rs.analysis import bands
-from wde_rs.analysis.significance import against_lcdm, contains_lcdm
+from wde_rs.analysis.significance import against_lcdm
 from wde_rs.api.posterior import Posterior
 from wde_rs.api.run import Run
 from wde_rs.output import figures
 from wde_rs.spec.description import DataSet, Observable
 from wde_rs.spec.models import Bins
+from wde_rs.spec.parameters import declarations
 from wde_rs.spec.settings import CorrelationPrior
 
 REDSHIFTS = (0.0, 0.5, 1.0, 2.0)
@@ -88,14 +90,17 @@ def _row(name: str, run: Run) -> dict[str, Any]:
         ("omegam", *(f"w({z:g})" for z in REDSHIFTS)), np.hstack([omegam, w]).T, strict=True
     ):
         row |= {key: values.mean(), f"{key}_std": values.std()}
-    return row | {"delta_chi2": against_lcdm(posterior)[-1] if contains_lcdm(posterior) else None}
+    try:
+        return row | {"delta_chi2": against_lcdm(posterior)[-1]}
+    except NotNestedError:
+        return row | {"delta_chi2": None}
 
 
 def _with_prior(base: Posterior, name: str) -> Posterior:
     theory, _, shape = name.partition(":")
     prior = None if name == "none" else CorrelationPrior(theory, shape or "exp")
     dark, parameters = ("w", *base.model.names), base.resolved.parameters
-    if theory == "quintessence":  # which brings its own range for w
+    if prior and prior.w_range:
         parameters = {k: v for k, v in parameters.items() if k not in dark}
     return base.replace(prior=prior, parameters=parameters)
 
@@ -104,27 +109,30 @@ def _with_bins(base: Posterior, join: str | None = None, n: int | None = None) -
     if not isinstance(model := base.model, Bins):
         raise ValueError("only a model of bins has joins and a number of bins to vary")
     if n is not None:
+        z_max = 1 / model.lower_edges[-1] - 1
         return base.replace(
-            model=Bins(
-                None, model.join, None, model.sharpness, None, n, 1 / model.lower_edges[-1] - 1
-            )
+            model=Bins(n=n, z_max=z_max, join=model.join, sharpness=model.sharpness)
         )
-    return (
-        base
-        if join == model.join
-        else base.replace(
-            model=msgspec.structs.replace(model, join=join, length=None, sharpness=None)
-        )
+    if join == model.join:
+        return base
+    return base.replace(
+        model=msgspec.structs.replace(model, join=join, length=None, sharpness=None)
     )
 
 
-def _with_data(base: Posterior, without: list[DataSet], *others: str) -> Posterior:
-    pairs = zip(base.settings.data, base.data, strict=True)
-    entries = [*others, *(entry for entry, dataset in pairs if dataset not in without)]
-    # Ranges of parameters that only the dropped set needed go with it.
-    known = {"w", "omk", "H0", "ombh2", "omch2", *Posterior(base.model, entries).names}
-    parameters = {k: v for k, v in base.settings.parameters.items() if k in known}
-    return base.replace(data=entries, parameters=parameters)
+def _with_data(base: Posterior, without: list[list[DataSet]], *others: str) -> Posterior:
+    """`base` without some of its entries' groups of sets, and with `others`."""
+    pairs = zip(base.settings.data, base.groups, strict=True)
+    entries = [*others, *(entry for entry, group in pairs if group not in without)]
+    # Ranges of parameters that only the dropped sets needed go with them.
+    given = base.settings.parameters
+    declared = declarations(base.settings, data.load(entries), given).values()
+    known = {name for each in declared for name in (each.name, each.alias)}
+    return base.replace(data=entries, parameters={k: v for k, v in given.items() if k in known})
+
+
+def _entry_name(entry: Any, group: list[DataSet]) -> str:
+    return entry if isinstance(entry, str) else " + ".join(dataset.name for dataset in group)
 
 
 def compare(
@@ -151,13 +159,13 @@ def compare(
     variants |= {join: _with_bins(base, join=join) for join in joins or ()}
     variants |= {f"{n} bins": _with_bins(base, n=n) for n in bins or ()}
     for name in supernovae or ():
-        if data.load([name])[0].kind != "sn":
+        if not data.load([name])[0].has_supernovae():
             raise ValueError(f"{name} is not a supernova sample")
-        variants[name] = _with_data(base, [s for s in base.data if s.kind == "sn"], name)
+        variants[name] = _with_data(base, [g for g in base.groups if g[0].has_supernovae()], name)
     if drop:
-        variants = {"all data": base} | {
-            f"without {s.name}": _with_data(base, [s]) for s in base.data
-        }
+        variants = {"all data": base}
+        for entry, group in zip(base.settings.data, base.groups, strict=True):
+            variants[f"without {_entry_name(entry, group)}"] = _with_data(base, [group])
     target = None if folder is None else output_folder(folder, overwrite=overwrite)
 
     runs = {}

@@ -133,7 +133,7 @@ def _model(args: argparse.Namespace) -> DarkEnergy:
         return MODELS[args.model]
     if args.model == "bins":
         return DarkEnergy.of(models.Bins(args.edges, join="step"), args.values)
-    families: dict[str, models.Model] = {"wcdm": models.WCDM(), "w0wa": models.W0WA()}
+    families: dict[str, models.DarkEnergyModel] = {"wcdm": models.WCDM(), "w0wa": models.W0WA()}
     if args.model not in families:
         raise unknown("model", args.model, [*MODELS, *families, "bins"])
     return DarkEnergy.of(families[args.model], args.values)

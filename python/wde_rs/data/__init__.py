@@ -1,7 +1,7 @@
 """Data sets: the shipped ones by name, and users' own from files, arrays or frames."""
 
 from wde_rs.data import build
-from wde_rs.data.loading import load, load_each
+from wde_rs.data.loading import load, load_each, load_entry
 from wde_rs.data.publishers import publisher_file
 from wde_rs.data.records import catalogue, members, overlap, record
 from wde_rs.spec.paths import anchored
@@ -12,6 +12,7 @@ __all__ = [
     "catalogue",
     "load",
     "load_each",
+    "load_entry",
     "members",
     "overlap",
     "publisher_file",

@@ -29,7 +29,7 @@ def load_each(entries: Sequence[Entry]) -> list[list[DataSet]]:
     """As `load`, with a list for each entry: a bundle's sets, or else its one set."""
     if isinstance(entries, str) or not isinstance(entries, Sequence) or not entries:
         raise ValueError('data must list at least one set, as in ["pantheon-plus", "desi-dr2"]')
-    groups = [_load(entry) for entry in entries]
+    groups = [load_entry(entry) for entry in entries]
     sets = [data for group in groups for data in group]
     for data in sets:
         if reason := degenerate(data):
@@ -38,7 +38,8 @@ def load_each(entries: Sequence[Entry]) -> list[list[DataSet]]:
     return [[combining.without_repeated_priors(data, sets) for data in group] for group in groups]
 
 
-def _load(entry: Entry) -> list[DataSet]:
+def load_entry(entry: Entry) -> list[DataSet]:
+    """The sets of one entry, whatever may stand beside it."""
     if isinstance(entry, DataSet):
         return [entry]
     if not isinstance(entry, str | Mapping):

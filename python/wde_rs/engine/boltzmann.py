@@ -5,23 +5,32 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wde_rs._util.arrays import Array
-from wde_rs.spec.models import Bins, Model
-
-LAST_MULTIPOLE = 2508
+from wde_rs.spec.models import Bins, DarkEnergyModel
+from wde_rs.spec.multipoles import LAST, NODES
 
 
 class Point(NamedTuple):
-    """A model, and the values of its parameters and of the cosmology's, by name."""
+    """A model, and the values of its parameters and of the cosmology's, by name.
 
-    model: Model
+    CAMB's `thetastar`, which is θ* itself, may stand in place of H0.
+    """
+
+    model: DarkEnergyModel
     values: dict[str, float]
 
 
-def w_table(model: Model, values: dict[str, float]) -> tuple[Array, Array]:
+class Spectra(NamedTuple):
+    """The spectra at the `multipoles` nodes, and σ8."""
+
+    nodes: Array
+    sigma8: float
+
+
+def w_table(model: DarkEnergyModel, values: dict[str, float]) -> tuple[Array, Array]:
     """a and w(a), dense enough for CAMB's spline to give our H(z) to 1e-5."""
     a = [np.geomspace(1e-9, 0.1, 400, endpoint=False), np.linspace(0.1, 1, 1500)]
     if isinstance(model, Bins):
-        edges, widths = model.lower_edges, -np.diff(np.r_[1, model.lower_edges])
+        edges, widths = model.lower_edges, model.widths
         if length := model.resolved().length:
             around, offsets = edges + widths / 2, np.linspace(0, 6 * min(length, 0.01), 40)
         else:
@@ -36,7 +45,7 @@ def w_table(model: Model, values: dict[str, float]) -> tuple[Array, Array]:
     return table, model.w(1 / table - 1, [values[name] for name in model.names])
 
 
-def set_dark_energy(settings: Any, model: Model, values: dict[str, float]) -> None:
+def set_dark_energy(settings: Any, model: DarkEnergyModel, values: dict[str, float]) -> None:
     """Give CAMB's `settings` the model's w(a), with PPF perturbations.
 
     HMcode reads only w0 and wa, which CAMB would take from the table's last two points. It gets the
@@ -52,35 +61,43 @@ def set_dark_energy(settings: Any, model: Model, values: dict[str, float]) -> No
     settings.DarkEnergy.w, settings.DarkEnergy.wa = w0, min(wa, -w0 - 0.1)
 
 
-def _settings(point: Point) -> Any:
+def settings_of(point: Point) -> Any:
     import camb
 
     # It warns of a mismatch in integrated times for many w(a); the error is 2e-10 in θ*.
     camb.config.print_fortran_warnings = False
     model, values = point
     settings = camb.CAMBparams()
-    cosmology = ("H0", "ombh2", "omch2", "omk", "tau")
-    settings.set_cosmology(**{name: values[name] for name in cosmology if name in values})
     set_dark_energy(settings, model, values)
+    cosmology = ("H0", "ombh2", "omch2", "omk", "tau", "mnu", "nnu", "thetastar")
+    settings.set_cosmology(
+        **{name: values[name] for name in cosmology if name in values},
+        num_massive_neutrinos=3 if "mnu" in values else 1,
+        theta_H0_range=(36, 112),
+    )
     return settings
 
 
-def spectra(point: Point) -> Array | str:
-    """Lensed TT, TE and EE (rows) as C_ℓ in µK² from ℓ = 0, or CAMB's reason for failing."""
+def spectra(point: Point) -> Spectra | str:
+    """The spectra, or CAMB's reason for failing."""
     import camb
 
     try:
-        settings = _settings(point)
+        settings = settings_of(point)
         settings.InitPower.set_params(
             As=1e-10 * np.exp(point.values["logA"]), ns=point.values["ns"]
         )
-        settings.set_for_lmax(6400, lens_potential_accuracy=8, lens_output_margin=1250)
-        lensed = camb.get_results(settings).get_lensed_scalar_cls(
-            LAST_MULTIPOLE, "muK", raw_cl=True
-        )
+        settings.set_for_lmax(LAST, lens_potential_accuracy=8, lens_output_margin=1250)
+        settings.WantTransfer = True
+        results = camb.get_results(settings)
+        TT, EE, _, TE = results.get_lensed_scalar_cls(LAST, "muK").T
+        full = {"TT": TT, "TE": TE, "EE": EE, "PP": results.get_lens_potential_cls(LAST)[:, 0]}
     except (camb.CAMBError, camb.CAMBValueError) as error:
         return str(error)
-    return lensed.T[[0, 3, 1]] if np.isfinite(lensed).all() else "the spectra are not finite"
+    nodes = np.concatenate([full[name][ell] for name, ell in NODES.items()])
+    if not np.isfinite(nodes).all():
+        return "the spectra are not finite"
+    return Spectra(nodes, float(results.get_sigma8_0()))
 
 
 def background(task: tuple[Point, Array]) -> Array | str:
@@ -89,7 +106,7 @@ def background(task: tuple[Point, Array]) -> Array | str:
 
     point, z = task
     try:
-        results = camb.get_background(_settings(point))
+        results = camb.get_background(settings_of(point))
     except (camb.CAMBError, camb.CAMBValueError) as error:
         return str(error)
     derived = results.get_derived_params()

@@ -1,4 +1,4 @@
-"""Evaluating a posterior: settings and data become one description, which the core compiles."""
+"""A compiled posterior: settings and data become one description, which the core evaluates."""
 
 import functools
 import os
@@ -15,15 +15,18 @@ from numpy.typing import ArrayLike
 from wde_rs import _core
 from wde_rs import data as datasets
 from wde_rs._util.arrays import Array, floats, rows
-from wde_rs._util.errors import CambWarning, ExtrapolationWarning
+from wde_rs._util.errors import ExtrapolationWarning
 from wde_rs._util.files import write
+from wde_rs.engine import backends, compatibility
 from wde_rs.engine.boltzmann import Point
+from wde_rs.engine.emulator import OPTIONAL
+from wde_rs.engine.folding import fold
 from wde_rs.spec import parameters
-from wde_rs.spec.description import DataSet, Observable, Spectra, Supernovae, Term
-from wde_rs.spec.models import Model
+from wde_rs.spec.description import DataSet, Emulator, Observable
+from wde_rs.spec.models import DarkEnergyModel
 from wde_rs.spec.settings import CorrelationPrior, Sampler, Settings, checked, plain, read
 
-FORMAT = 1
+FORMAT = 2  # of a description with emulators; any other is still format 1
 EARLY_SHARE = 0.01  # dark energy's share at recombination, above which it is not negligible
 
 
@@ -31,13 +34,14 @@ class LogPosterior:
     """ln P = −χ²/2 of the data and priors, with no normalisation.
 
     `data` holds names, cuts and own data. `parameters` maps a name to a range, a fixed number or
-    {"mean": …, "sigma": …}. With `cmb="camb"`, Planck's spectra come from CAMB. Whatever calls CAMB
-    spreads over `executor`, or else over worker processes.
+    {"mean": …, "sigma": …}. With `cmb="camb"`, CMB spectra come from CAMB. Whatever calls CAMB
+    spreads over `executor`, or else over worker processes. `names` lists the sampled parameters,
+    in the order of every point.
     """
 
     def __init__(
         self,
-        model: Model,
+        model: DarkEnergyModel,
         data: Sequence[str | Mapping[str, Any] | DataSet],
         prior: CorrelationPrior | None = None,
         parameters: Mapping[str, Any] | None = None,
@@ -47,7 +51,7 @@ class LogPosterior:
     ) -> None:
         given = {"model": model, "data": data, "prior": prior, "parameters": parameters}
         settings = checked(given | {"cmb": cmb, "sampler": sampler})
-        self._compile(settings, datasets.load(settings.data), executor)
+        self._compile(settings, datasets.load(settings.data), executor, {})
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:
@@ -56,60 +60,103 @@ class LogPosterior:
 
     @classmethod
     def from_settings(
-        cls, settings: Settings, data: list[DataSet] | None = None, executor: Executor | None = None
+        cls,
+        settings: Settings,
+        data: list[DataSet] | None = None,
+        executor: Executor | None = None,
+        emulators: dict[str, Emulator] | None = None,
     ) -> Self:
-        """The posterior of `settings`, on their data unless `data` already holds them."""
+        """The posterior of `settings`, on their data unless `data` already holds them.
+
+        A stored run's data are folded already, and come with their `emulators`.
+        """
         posterior = cls.__new__(cls)
-        posterior._compile(
-            settings, datasets.load(settings.data) if data is None else data, executor
-        )
+        data = datasets.load(settings.data) if data is None else data
+        posterior._compile(settings, data, executor, emulators or {})
         return posterior
 
-    def _compile(self, settings: Settings, data: list[DataSet], executor: Executor | None) -> None:
-        self.data, self.executor = data, executor
+    def _compile(
+        self,
+        settings: Settings,
+        data: list[DataSet],
+        executor: Executor | None,
+        emulators: dict[str, Emulator],
+    ) -> None:
+        self.data, self.executor, self._stored_emulators = data, executor, emulators
         self.model = settings.model.resolved()
-        self.parameters, self.fixed = parameters.resolve(settings, data)
+        self.declared = parameters.declarations(settings, data, settings.parameters)
+        self.parameters, self.fixed = parameters.resolve(settings.parameters, self.declared)
         self.names = [parameter.name for parameter in self.parameters]
-        self.spectra = next((s.name for s in data if s.kind == "spectra"), None)
-        self.exact = settings.cmb == "camb" and self.spectra is not None
-        if self.exact:
-            self.require_real_spectra()
-        self.camb_failures = 0
-        entries = [
-            _recordable(entry, dataset) for entry, dataset in zip(settings.data, data, strict=False)
-        ]
+        self.groups = grouped(settings.data, data)
+        entries = [*map(_recordable, settings.data, self.groups)]
         self.settings = msgspec.structs.replace(settings, data=entries, model=self.model)
-        if self.exact:
-            data = [
-                msgspec.structs.replace(s, terms=[t for t in s.terms if not isinstance(t, Spectra)])
-                for s in data
-            ]
-        self.core = _core.Posterior(self._description(data))
-        self._predictor = functools.lru_cache(maxsize=8)(self.core.predictor)
+        compatibility.check(data, self.parameters, self.fixed)
 
-    def _description(self, data: list[DataSet]) -> bytes:
+        # The CMB sets, and the optional parameters that their emulator must follow.
+        self.spectra_sets = [dataset.name for dataset in data if dataset.has_spectra()]
+        flat = {"omk"} if self.fixed.get("omk") == 0 else set()
+        self.optional = frozenset(OPTIONAL.keys() & self.declared.keys() - flat)
+        self._folded, self.emulators = fold(data, self.optional)
+        self.emulators |= emulators
+        self.core = _core.Posterior(msgspec.json.encode(self.description()))
+        self._predictor = functools.lru_cache(maxsize=8)(self.core.predictor)
+        self.backend = (
+            self.camb()
+            if self.spectra_sets and settings.cmb == "camb"
+            else backends.Core(self.core)
+        )
+
+    def description(self) -> dict[str, Any]:
+        """All that the core needs to evaluate it."""
         described = {
-            "format": FORMAT,
+            "format": FORMAT if self.emulators else 1,
             "model": self.model.description(),
             "prior": self.settings.prior,
+            "parameters": self.parameters,
+            "fixed": self.fixed,
+            "data": self._folded,
         }
-        described |= {"parameters": self.parameters, "fixed": self.fixed, "data": data}
-        return msgspec.json.encode(described)
+        return described | ({"emulators": self.emulators} if self.emulators else {})
+
+    def camb(self) -> backends.Camb:
+        """The back end that takes the spectra from CAMB."""
+        rest = [dataset.without_spectra() for dataset in self.data]
+        core = _core.Posterior(msgspec.json.encode(self.description() | {"data": rest}))
+        sets = [dataset for dataset in self.unfolded() if dataset.has_spectra()]
+        return backends.Camb(core, sets=sets, as_points=self.camb_points)
+
+    def unfolded(self) -> list[DataSet]:
+        """The data, with any CMB set that was stored folded read again."""
+        sets: list[DataSet] = []
+        for entry, group in zip(self.settings.data, self.groups, strict=False):
+            stored = any(dataset.is_folded() for dataset in group)
+            sets += datasets.load_entry(entry) if stored else group
+        if any(dataset.is_folded() for dataset in sets):
+            raise ValueError(
+                "these stored spectra exist only within their emulator, as mock spectra of version "
+                "0.1 do: CAMB cannot evaluate them, and their parameters cannot change"
+            )
+        return sets
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the description that the Rust crate's `Description::from_json` reads."""
-        write(Path(path), self._description(self.data))
+        write(Path(path), msgspec.json.encode(self.description()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_settings, (self.settings, self.data)
+        return self.from_settings, (self.settings, self.data, None, self._stored_emulators)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model}, data={[s.name for s in self.data]})"
 
     def replace(self, **changes: Any) -> Self:
         """A posterior with some of the constructor's arguments changed."""
+        executor = changes.pop("executor", self.executor)
         settings = checked(msgspec.structs.asdict(self.settings) | changes)
-        return self.from_settings(settings, None if "data" in changes else self.data, self.executor)
+        if "data" in changes:
+            return self.from_settings(settings, None, executor)
+        if all(settings.parameters.get(k) == self.settings.parameters.get(k) for k in OPTIONAL):
+            return self.from_settings(settings, self.data, executor, self._stored_emulators)
+        return self.from_settings(settings, self.unfolded(), executor)
 
     def with_sampler(self, **changes: Any) -> Self:
         """The same compiled posterior, with some of the `Sampler`'s settings changed."""
@@ -119,39 +166,6 @@ class LogPosterior:
             vars(self), settings=msgspec.structs.replace(self.settings, sampler=sampler)
         )
         return twin
-
-    def with_data(self, data: list[DataSet]) -> Self:
-        """The same settings on other values of the same data sets."""
-        return self.from_settings(self.settings, data, self.executor)
-
-    @property
-    def emulator(self) -> Spectra | None:
-        """The emulated χ² of Planck's spectra, whether or not CAMB takes its place."""
-        return next((t for s in self.data for t in s.terms if isinstance(t, Spectra)), None)
-
-    def with_emulator(self, term: Spectra | None = None, **changes: bool) -> Self:
-        """The posterior with another `emulator`, or with `changes` to its fields."""
-
-        def swapped(old: Term) -> Term:
-            return (
-                msgspec.structs.replace(term or old, **changes) if isinstance(old, Spectra) else old
-            )
-
-        return self.with_data(
-            [msgspec.structs.replace(s, terms=[*map(swapped, s.terms)]) for s in self.data]
-        )
-
-    def require_real_spectra(self) -> None:
-        if self.emulator and self.emulator.mock:
-            raise ValueError(
-                "mock spectra exist only within the emulator that drew them: CAMB cannot evaluate, "
-                "check or retrain for them"
-            )
-
-    @property
-    def emulated(self) -> Self:
-        """The same posterior, all in the core."""
-        return self.replace(cmb="emulator") if self.exact else self
 
     @property
     def resolved(self) -> Settings:
@@ -165,59 +179,63 @@ class LogPosterior:
         return np.array([parameter.range for parameter in self.parameters]).T
 
     @property
+    def guess(self) -> Array:
+        """A plausible ΛCDM, as nearly as the ranges and the Gaussian priors allow."""
+        starts = [p.normal[0] if p.normal else self.declared[p.name].start for p in self.parameters]
+        return np.asarray(np.clip(starts, *self.bounds))
+
+    @property
     def z_max(self) -> float:
         """The highest redshift of any supernova, BAO or H(z) point; 0 if there is none."""
-        terms = [term for s in self.data for term in s.terms if not isinstance(term, Spectra)]
-        reach = (t.z if isinstance(t, Supernovae) else [o.z for o in t.observables] for t in terms)
-        return max(map(max, reach), default=0.0)
+        return max((z for dataset in self.data for z in dataset.redshifts()), default=0.0)
 
     @property
     def measures_hubble(self) -> bool:
         """Whether H0 is a parameter. Otherwise only ratios to it mean anything."""
-        return "H0" in (*self.names, *self.fixed)
+        return "H0" in self.declared
 
     @property
-    def assume_no_early_dark_energy(self) -> list[str]:
-        """The sets that compress the CMB as if there were none at recombination."""
-        early = [s for s in self.data if s.kind == "early"]
-        return [s.name for s in early if s.quantities() - {"ombh2"}]
+    def has_recombination(self) -> bool:
+        """Whether matter is given as ω_b and ω_c, from which the sound horizon follows."""
+        return "ombh2" in self.declared
+
+    @property
+    def derived_names(self) -> list[str]:
+        """The derived parameters that a run of this posterior has."""
+        if not self.has_recombination:
+            return ["omegal"] if {"omegam", "omk"} & set(self.names) else []
+        growth = ["sigma8", "S8"] if "sigma8" in self.emulators and self.backend.quick else []
+        return ["omegam", "omegal", "rdrag", "hrd", "thetastar", "zstar", "zdrag", "rstar", *growth]
+
+    def label(self, name: str) -> str:
+        """A sampled or derived parameter's symbol, in LaTeX."""
+        declared = (parameters.cosmological() | self.declared).get(name)
+        return declared.label if declared else parameters.DERIVED[name]
 
     def early_share(self, points: Array) -> float:
         """The share of `points` at which dark energy is not negligible at recombination."""
         return float(np.mean(self.observe([Observable("sharestar")], points) > EARLY_SHARE))
 
     def __call__(self, theta: ArrayLike) -> Any:
-        """ln P: (d,) → float, or (n, d) → (n,). It is −inf wherever a point is not allowed."""
+        """ln P: (d,) → float, or (n, d) → (n,). It is −inf wherever a point is not allowed.
+
+        A frame is read by its column names.
+        """
         points = rows(theta, self.names)
-        ln_p, outside = self.core.ln_posterior(points)
+        ln_p, outside = self.backend.ln_posterior(points, self.executor)
         if outside:
             warnings.warn(ExtrapolationWarning(), stacklevel=2)
-        if self.exact:
-            allowed = np.isfinite(ln_p)
-            ln_p[allowed] -= self._exact_chi2(np.atleast_2d(points)[allowed]) / 2
         return ln_p if points.ndim == 2 else float(ln_p[0])
 
     def gradient(self, theta: ArrayLike) -> Array:
         """∂ ln P/∂θ, in the shape of `theta`. It is NaN where ln P is −inf."""
-        if self.exact:
+        if not self.backend.quick:
             raise ValueError('CAMB gives no gradients: use cmb = "emulator"')
         points = rows(theta, self.names)
         values, outside = self.core.gradient(points)
         if outside:
             warnings.warn(ExtrapolationWarning(), stacklevel=2)
         return values.reshape(*points.shape[:-1], len(self.names) + 1)[..., 1:]
-
-    def _exact_chi2(self, points: Array) -> Array:
-        from wde_rs.engine.planck import exact_chi2
-
-        assert self.spectra is not None
-        chi2, failures = exact_chi2(self.spectra, self.camb_points(points), self.executor)
-        self.camb_failures += len(failures)
-        for reason in failures:
-            warnings.warn(
-                CambWarning(f"CAMB failed, so a point was rejected: {reason}"), stacklevel=3
-            )
-        return np.where(np.isnan(chi2), np.inf, chi2)
 
     def camb_points(self, points: Array) -> list[Point]:
         """Rows of parameters, as CAMB takes them."""
@@ -230,34 +248,16 @@ class LogPosterior:
         return values[:, :-1], values[:, -1]
 
     def chi2(self, **values: float) -> dict[str, float]:
-        """The χ² of each data set and prior, at parameters given by name, in range or not."""
-        posterior, point = self._named(values)
-        (terms,), (outside,) = posterior.chi2_terms(point)
+        """The χ² of each data set, of the correlation `"prior"`, and of each `"NAME prior"`."""
+        posterior, point = self.at(values)
+        chi2, outside = posterior.backend.chi2(point, self.executor)
         if outside:
             warnings.warn(ExtrapolationWarning(), stacklevel=2)
-        labels = posterior.core.labels()
-        chi2 = {name: float(terms[np.equal(labels, name)].sum()) for name in labels}
-        if self.exact and self.spectra and np.isfinite(terms).all():
-            chi2[self.spectra] += float(posterior._exact_chi2(point[None])[0])
-        return chi2
-
-    @property
-    def derived_names(self) -> list[str]:
-        """The derived parameters that this posterior has."""
-        if "ombh2" not in (*self.names, *self.fixed):
-            return ["omegal"] if {"omegam", "omk"} & set(self.names) else []
-        return ["omegam", "omegal", "rdrag", "hrd", "thetastar", "zstar", "zdrag", "rstar"]
-
-    def derived(self, **values: float) -> dict[str, float]:
-        """The derived parameters, at parameters given by name."""
-        posterior, point = self._named(values)
-        names = list(dict.fromkeys(["omegam", "omegal", *self.derived_names]))
-        found = posterior.observe([Observable(name) for name in names], point)
-        return dict(zip(names, found.tolist(), strict=True))
+        return {name: chi2[name] for name in posterior.core.labels()}
 
     def predict(self, quantity: str, z: ArrayLike, **values: float) -> Array:
-        """A `quantity` of `Observable` ("H", "DM", "DV/rd", …) at redshifts `z`."""
-        (posterior, point), at = self._named(values), floats(z, "redshifts")
+        """A `quantity` of `Observable` ("H", "DM", "DV/rd", …) at up to 10,000 redshifts `z`."""
+        (posterior, point), at = self.at(values), floats(z, "redshifts")
         wanted = [Observable(quantity, redshift) for redshift in at.ravel().tolist()]
         return posterior.observe(wanted, point).reshape(at.shape)
 
@@ -271,32 +271,46 @@ class LogPosterior:
         """The model's own parameters, sampled or fixed, for each row of `points`."""
         return self.observe([Observable(name) for name in self.model.names], points)
 
-    def _named(self, values: dict[str, float]) -> tuple[Self, Array]:
-        """The point with these values, and the posterior whose fixed parameters agree with them."""
-        if "w" in values and self.model.names:
-            bins = [name for name in self.model.names if name != "wa"]
-            values = dict.fromkeys(bins, values["w"]) | {
-                k: v for k, v in values.items() if k != "w"
-            }
-        fixed = {"omk": 0.0, "H0": 70.0} | self.fixed
-        for name in values.keys() - {*self.names, *fixed}:
-            raise parameters.misplaced(name, [*self.names, *self.fixed])
+    def at(self, values: dict[str, float]) -> tuple[Self, Array]:
+        """The posterior whose fixed parameters agree with these `values`, and their point in it.
+
+        They may lie beyond the ranges, and may name an optional parameter such as `omk`.
+        """
+        declared = self.declared
+        if values.keys() - declared.keys():
+            declared = parameters.declarations(self.settings, self.data, [*declared, *values])
+        values = parameters.by_name(values, declared)
         if missing := [name for name in self.names if name not in values]:
             raise ValueError(f"no value is given for {', '.join(missing)}")
-        parameters.require_fitted(values)
-        moved = {k: v for k, v in values.items() if k not in self.names and v != fixed[k]}
-        posterior = self.replace(parameters=self.settings.parameters | moved) if moved else self
-        return posterior, floats([values[name] for name in self.names], "parameters")
+        if declared.keys() - self.declared.keys() - values.keys():
+            raise ValueError(f"give values for this posterior's own {', '.join(self.declared)}")
+        point = floats([values[name] for name in self.names], "parameters")
+        for name, value in zip(self.names, point.tolist(), strict=True):
+            parameters.require_within_limits(declared[name], value, value)
+        others = {k: v for k, v in values.items() if k not in self.names}
+        moved = {k: v for k, v in others.items() if v != self.fixed.get(k)}
+        return self.replace(parameters=self.settings.parameters | moved) if moved else self, point
 
 
-def _recordable(entry: Any, dataset: DataSet) -> Any:
+def grouped(entries: list[Any], data: list[DataSet]) -> list[list[DataSet]]:
+    """The sets that each entry gave: a bundle's, or else one."""
+    groups, rest = [], list(data)
+    for entry in entries if data else []:
+        name = entry.get("name") if isinstance(entry, Mapping) and "kind" not in entry else entry
+        count = len(datasets.members([name])) if isinstance(name, str) else 1
+        groups.append(rest[:count])
+        del rest[:count]
+    return groups
+
+
+def _recordable(entry: Any, group: list[DataSet]) -> Any:
     """An entry of `data` as a settings file can hold it, or else the data set that it gave."""
-    values = entry.values() if isinstance(entry, Mapping) else [entry]
-    if any(
-        isinstance(value, DataSet) or (hasattr(value, "shape") and value.shape) for value in values
-    ):
-        return dataset
+    if isinstance(entry, DataSet):
+        return entry
+    values = entry.values() if isinstance(entry, Mapping) else []
+    if any(getattr(value, "shape", None) for value in values):
+        return group[0]
     try:
         return plain(datasets.anchored(entry, Path.cwd()))
     except ValueError:
-        return dataset
+        return group[0]

@@ -1,99 +1,92 @@
-"""A polynomial emulator of Planck's bandpowers, folded with the likelihood.
+"""The shipped emulator: CMB spectra on their nodes, and σ8, as polynomials.
 
-At fixed θ*, the spectra over A_s e^(−2τ) barely depend on dark energy, and only through a few
-smooth moments of its share of the density. Being linear in its terms, the fit turns χ² into a
-small quadratic form.
+At fixed θ*, the spectra over A_s e^(−2τ) see the late universe only through a few moments of the
+growth of structure, which the core computes for any model. `tools/emulator` fits the weights.
 """
 
-from itertools import combinations_with_replacement, product
+import functools
+from dataclasses import dataclass
+from typing import Self
 
+import msgspec
 import numpy as np
-from scipy import linalg
 
 from wde_rs._util.arrays import Array
-from wde_rs.engine.planck import Planck
-from wde_rs.spec.description import Emulator, Observable, Pulls, Spectra
+from wde_rs.data.records import SHIPPED
+from wde_rs.spec.description import Emulator, Observable
 
-_COSMOLOGY = ["ombh2", "omch2", "thetastar", "tau", "logA", "ns", "omkh2"]
-_TAU, _LOG_A = _COSMOLOGY.index("tau"), _COSMOLOGY.index("logA")
-# Dark energy's share of the density: in windows evenly spaced in √a, and at recombination.
-_WINDOWS = [Observable("share", root**-2 - 1) for root in np.linspace(1, 0.04, 9).tolist()]
-INPUTS = [*map(Observable, _COSMOLOGY), *_WINDOWS, Observable("sharestar")]
-
-_LEAST_SHARE = 2e-5  # a combination of the shares that varies less than this gets no term
-_LEAST_RESPONSE = 1e-3  # in σ: a combination of the bandpowers that moves less is dropped
-_MARGIN = 0.25  # in standard deviations of the training points
-_PULL_WIDTH = 10  # bandpowers
+# An input that no posterior predicts: 1 if there are three equal neutrino masses, and else 0.
+DEGENERATE = "degenerate"
+# The inputs that stay at their centres unless a parameter is named.
+OPTIONAL = {"omk": "omkh2", "mnu": "mnu", "nnu": "nnu"}
 
 
-def terms(emulator: Emulator, inputs: Array) -> Array:
-    """The terms for each row of `inputs`, with A_planck = 1."""
-    variables = (inputs - emulator.centre) @ np.array(emulator.transform).T
-    amplitude = np.exp(inputs[:, _LOG_A] - 2 * inputs[:, _TAU])
-    return np.column_stack([amplitude * variables[:, m].prod(axis=1) for m in emulator.monomials])
+@dataclass(frozen=True)
+class Polynomial:
+    """Outputs that are `weights` times the terms of an `emulator`, whose own basis is empty.
+
+    `scales` holds each term's rms over the posteriors that it was trained for.
+    """
+
+    emulator: Emulator
+    weights: Array
+    scales: Array
+
+    def variables(self, inputs: Array) -> Array:
+        return np.asarray((inputs - self.emulator.centre) @ np.transpose(self.emulator.transform))
+
+    def terms(self, inputs: Array) -> Array:
+        """The terms for each row of `inputs`."""
+        variables, amplitude = self.variables(inputs), np.exp(inputs @ self.emulator.amplitude)
+        monomials = [variables[:, factors].prod(axis=1) for factors in self.emulator.monomials]
+        return np.asarray(np.transpose(monomials) * amplitude[:, None])
+
+    def outputs(self, inputs: Array) -> Array:
+        return self.terms(inputs) @ self.weights.T
+
+    def holds(self, inputs: Array) -> Array:
+        """Whether each row of `inputs` is within the limits."""
+        variables, (low, high) = self.variables(inputs), np.transpose(self.emulator.limits)
+        return np.asarray(((low <= variables) & (variables <= high)).all(axis=1))
+
+    def specialised(self, named: frozenset[str]) -> Self:
+        """The same outputs, with only the terms that vary when just these parameters are `named`."""
+        old, transform = self.emulator, np.array(self.emulator.transform)
+        quantities = np.array([each.quantity for each in old.inputs])
+        unused = [DEGENERATE, *(OPTIONAL[name] for name in OPTIONAL.keys() - named)]
+        varying = ~np.isin(quantities, unused)
+        kept = np.flatnonzero(transform[:, varying].any(axis=1)).tolist()
+        constants = transform @ (quantities == DEGENERATE) * ("mnu" in named)
+
+        columns: dict[tuple[int, ...], Array] = {}
+        scales: dict[tuple[int, ...], float] = {}
+        for factors, column, scale in zip(old.monomials, self.weights.T, self.scales, strict=True):
+            if constant := np.prod([constants[k] for k in factors if k not in kept]):
+                monomial = tuple(kept.index(k) for k in factors if k in kept)
+                columns[monomial] = columns.get(monomial, 0) + constant * column
+                scales.setdefault(monomial, scale)
+        emulator = Emulator(
+            inputs=[each for each, varies in zip(old.inputs, varying, strict=True) if varies],
+            centre=np.compress(varying, old.centre).tolist(),
+            transform=transform[np.ix_(kept, varying)].tolist(),
+            limits=[old.limits[k] for k in kept],
+            monomials=[*map(list, columns)],
+            amplitude=np.compress(varying, old.amplitude).tolist(),
+        )
+        return type(self)(
+            emulator, np.column_stack([*columns.values()]), np.array([*scales.values()])
+        )
 
 
-def _polynomial(inputs: Array) -> Emulator:
-    """Standardised cosmological parameters, and the principal components of the shares."""
-    n, centred = len(_COSMOLOGY), inputs - inputs.mean(axis=0)
-    own = np.eye(n)
-    own[_LOG_A, _TAU] = -2
-    directions = linalg.block_diag(own, np.linalg.svd(centred[:, n:], full_matrices=False)[2])
-    spread = (centred @ directions.T).std(axis=0)
-    floor = np.where(np.arange(len(spread)) < n, 1e-9, _LEAST_SHARE)
-    transform = directions / np.maximum(spread, floor)[:, None]
-    variables = centred @ transform.T
-    # Each variable is held to its span in training, so what did not vary there may not in use.
-    limits = np.c_[
-        np.minimum(variables.min(axis=0) - _MARGIN, -1),
-        np.maximum(variables.max(axis=0) + _MARGIN, 1),
-    ]
-
-    active = np.flatnonzero(spread > floor).tolist()
-    cosmology, shares = [i for i in active if i < n], [i for i in active if i >= n]
-    monomials = [(), *((i,) for i in active)]
-    monomials += combinations_with_replacement(cosmology, 2)
-    monomials += combinations_with_replacement(shares[:4], 2)
-    monomials += product(cosmology, shares[:3])
-    monomials += [(_TAU,) * 3] if _TAU in active else []
-    return Emulator(
-        INPUTS,
-        inputs.mean(axis=0).tolist(),
-        transform.tolist(),
-        [(low, high) for low, high in limits.tolist()],
-        [*map(list, monomials)],
-    )
+@functools.cache
+def shipped(name: str, named: frozenset[str]) -> Polynomial:
+    """The emulator of "spectra" or of "sigma8", for a posterior with these `OPTIONAL` parameters."""
+    (path,) = SHIPPED.glob("emulator-*.npz")
+    with np.load(path) as stored:
+        emulator = msgspec.json.decode(stored[name].tobytes(), type=Emulator)
+        weights, scales = (stored[f"{name}_{part}"].astype(float) for part in ("weights", "scales"))
+    return Polynomial(emulator, weights, scales).specialised(named)
 
 
-def fit(planck: Planck, inputs: Array, spectra: Array) -> Spectra:
-    """The χ² of `planck`, from CAMB's `spectra` at each row of `inputs`."""
-    emulator = _polynomial(inputs)
-    design = terms(emulator, inputs)
-    if len(design) < 2 * design.shape[1]:
-        raise ValueError(f"only {len(design)} points could be found to train the CMB emulator on")
-    coefficients = np.linalg.lstsq(design, np.array([*map(planck.whitened, spectra)]))[0]
-    # The directions in which the bandpowers move; the data's other directions are a constant.
-    _, response, directions = np.linalg.svd(design @ coefficients, full_matrices=False)
-    directions = directions[response > _LEAST_RESPONSE * np.sqrt(len(design))]
-    target = directions @ planck.target
-    constant = float(planck.target @ planck.target - target @ target)
-    return Spectra(
-        emulator,
-        (directions @ coefficients.T).tolist(),
-        target.tolist(),
-        constant,
-        _pulls(planck, directions),
-    )
-
-
-def _pulls(planck: Planck, directions: Array) -> Pulls:
-    weights = planck.binning.reshape(len(planck.target), 3, -1)
-    spectrum, ell = weights.sum(axis=2).argmax(axis=1), weights.sum(axis=1).argmax(axis=1)
-    own = (np.flatnonzero(spectrum == k) for k in range(3))
-    groups = [
-        g for bins in own if len(bins) for g in np.array_split(bins, len(bins) // _PULL_WIDTH)
-    ]
-    wide = np.array([np.isin(np.arange(len(ell)), group) / np.sqrt(len(group)) for group in groups])
-    names = [("TT", "TE", "EE")[spectrum[group[0]]] for group in groups]
-    centres = [float(ell[group].mean()) for group in groups]
-    return Pulls(names, centres, (wide @ planck.target).tolist(), (wide @ directions.T).tolist())
+def logarithm(name: str) -> Observable:
+    return Observable(f"ln {name}")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from wde_rs import _core
 from wde_rs._util.arrays import Array, floats
 from wde_rs._util.errors import ExtrapolationError, unknown
+from wde_rs.engine.compatibility import compressed_cmb, require_optical_depth
 from wde_rs.engine.compiled import EARLY_SHARE, LogPosterior
 
 MAX_EARLY_GAIN = 0.25  # in χ²
@@ -31,14 +32,10 @@ class BestFit:
         return sum(self.chi2.values())
 
 
-def guess(posterior: LogPosterior) -> Array:
-    """A plausible ΛCDM, as nearly as the ranges allow."""
-    return np.array([parameter.start for parameter in posterior.parameters])
-
-
 def search(posterior: LogPosterior) -> _core.Fit:
     """The highest point that can be trusted, whether or not it is the maximum."""
-    return posterior.emulated.core.best_fit(guess(posterior), [])
+    require_optical_depth(posterior.data, posterior.parameters)
+    return posterior.core.best_fit(posterior.guess, [])
 
 
 def best_point(posterior: LogPosterior) -> Array:
@@ -52,7 +49,7 @@ def trusted(
     """`fit`, unless it lies beyond the emulator or owes its χ² to what the data assume away."""
     if fit.extrapolated:
         raise ExtrapolationError(what)
-    if posterior.assume_no_early_dark_energy and _early_gain(posterior, fit, held) > MAX_EARLY_GAIN:
+    if compressed_cmb(posterior.data) and _early_gain(posterior, fit, held) > MAX_EARLY_GAIN:
         raise ValueError(early_dark_energy(posterior, f"at {what}"))
     return fit
 
@@ -72,8 +69,8 @@ def _early_gain(posterior: LogPosterior, fit: _core.Fit, held: Sequence[int]) ->
 def early_dark_energy(posterior: LogPosterior, where: str) -> str:
     """What is wrong when dark energy matters at recombination, and the ways on."""
     return (
-        f"{' and '.join(posterior.assume_no_early_dark_energy)} assumes negligible dark energy at "
-        f"recombination, but it is over {EARLY_SHARE:.0%} there {where}: use planck2018, add BAO, "
+        f"{' and '.join(compressed_cmb(posterior.data))} assumes negligible dark energy at "
+        f"recombination, but it is over {EARLY_SHARE:.0%} there {where}: use the CMB's spectra, add BAO, "
         "or keep w under −0.3 at early times"
     )
 
@@ -93,9 +90,9 @@ def profile(posterior: LogPosterior, name: str, values: ArrayLike) -> Array:
         raise unknown("sampled parameter", name, posterior.names)
     at, held = floats(values, "values"), posterior.names.index(name)
     best = trusted(posterior, search(posterior))
-    start, chi2 = guess(posterior), np.empty(at.shape)
+    start, chi2 = posterior.guess, np.empty(at.shape)
     for index, value in np.ndenumerate(at):
         start[held] = value
-        fit = posterior.emulated.core.best_fit(start, [held])
+        fit = posterior.core.best_fit(start, [held])
         chi2[index] = trusted(posterior, fit, f"the fit at {name} = {value:g}", [held]).chi2
     return chi2 - min(best.chi2, chi2.min(initial=np.inf))

@@ -11,6 +11,7 @@ from scipy.special import erf
 from wde_rs._util.arrays import Array
 from wde_rs._util.errors import unknown
 from wde_rs.spec import models
+from wde_rs.spec.models import DarkEnergyModel
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class DarkEnergy:
     rho: Callable[[Array], Array]
 
     @classmethod
-    def of(cls, model: models.Model, values: Sequence[float] = ()) -> "DarkEnergy":
+    def of(cls, model: DarkEnergyModel, values: Sequence[float] = ()) -> "DarkEnergy":
         """One of the package's models, with `values` for its parameters, in order."""
         if len(values) != len(model.names) or not np.isfinite(values).all():
             raise ValueError(f"the model needs a finite value for each of {list(model.names)}")

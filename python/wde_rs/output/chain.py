@@ -6,30 +6,31 @@ import numpy as np
 import polars as pl
 
 from wde_rs._util import spelling
-from wde_rs._util.arrays import Array
 from wde_rs._util.files import atomic, write
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.output.layout import CHAIN, PARAMNAMES, RANGES
-from wde_rs.spec.parameters import label
+from wde_rs.sampling.samples import Samples
 
 
-def write_chain(posterior: LogPosterior, chain: Array, problems: list[str], folder: Path) -> None:
+def write_chain(
+    posterior: LogPosterior, samples: Samples, problems: list[str], folder: Path
+) -> None:
     """Any `problems` head the samples as a comment, in ASCII so that every locale reads it."""
-    rows = chain.transpose(1, 0, 2).reshape(-1, chain.shape[2])
-    table = np.column_stack([np.ones(len(rows)), -rows[:, -1], rows[:, :-1]])
+    table = np.column_stack([np.ones(len(samples.rows)), -samples.ln_posterior, samples.values])
     with atomic(folder / CHAIN) as scratch, scratch.open("wb", buffering=0) as file:
         if problems:
             line = " ".join("; ".join(problems).split())
             file.write(f"# NOT CONVERGED: {line}\n".encode("ascii", spelling.ERRORS))
         pl.DataFrame(table, orient="row").write_csv(file, separator=" ", include_header=False)
-    names = [f"{name}\t{label(name)}\n" for name in posterior.names]
-    names += [f"{name}*\t{label(name)}\n" for name in posterior.derived_names]
+    names = [f"{name}\t{posterior.label(name)}\n" for name in posterior.names]
+    names += [f"{name}*\t{posterior.label(name)}\n" for name in posterior.derived_names]
     write(folder / PARAMNAMES, "".join(names))
     ranges = [f"{p.name}\t{p.range[0]!r}\t{p.range[1]!r}\n" for p in posterior.parameters]
     write(folder / RANGES, "".join(ranges))
 
 
-def read_chain(folder: Path, walkers: int) -> Array:
+def read_chain(posterior: LogPosterior, folder: Path, walkers: int) -> Samples:
     table = np.loadtxt(folder / CHAIN, ndmin=2)
     rows = np.column_stack([table[:, 2:], -table[:, 1]])
-    return rows.reshape(walkers, -1, rows.shape[1]).transpose(1, 0, 2)
+    chain = rows.reshape(walkers, -1, rows.shape[1]).transpose(1, 0, 2)
+    return Samples(posterior.names + posterior.derived_names, len(posterior.names), chain)

@@ -8,12 +8,21 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from wde_rs._util.files import atomic, write
+from wde_rs._util.files import write
 from wde_rs.data import anchored
-from wde_rs.engine.compiled import FORMAT, LogPosterior
+from wde_rs.engine.compiled import FORMAT, LogPosterior, grouped
 from wde_rs.output.layout import CHECKPOINT, POSTERIOR, SETTINGS, SUMMARY
 from wde_rs.spec import settings as configuration
-from wde_rs.spec.description import DataSet, Spectra
+from wde_rs.spec.description import (
+    Bandpowers,
+    DataSet,
+    Emulator,
+    FoldedBandpowers,
+    FoldedLowEll,
+    LowEll,
+    Spectra,
+    Term,
+)
 from wde_rs.spec.parameters import Parameter
 from wde_rs.spec.settings import Settings, as_toml, checked, plain
 
@@ -26,6 +35,7 @@ class _Stored(msgspec.Struct):
     parameters: list[Parameter]
     fixed: dict[str, float]
     data: list[DataSet]
+    emulators: dict[str, Emulator] = {}
     settings: dict[str, Any] | None = None
 
 
@@ -49,10 +59,8 @@ def write_posterior(posterior: LogPosterior, folder: Path) -> None:
             write(folder / _data_file(k)["file"], msgspec.json.encode(entry))
     settings = recorded(posterior)
     write_settings(as_toml(settings).encode(), folder)
-    with atomic(folder / POSTERIOR) as scratch:
-        posterior.export(scratch)
-        exported = msgspec.json.decode(scratch.read_bytes())
-        scratch.write_bytes(msgspec.json.encode(exported | {"settings": plain(settings)}))
+    described = posterior.description() | {"settings": plain(settings)}
+    write(folder / POSTERIOR, msgspec.json.encode(described))
 
 
 def write_settings(text: bytes, folder: Path) -> None:
@@ -95,10 +103,14 @@ def read_posterior(kind: type[Kind], folder: Path) -> Kind:
     stored = _read(folder)
     settings = checked(plain(stored.settings)) if stored.settings else _recovered(stored, folder)
     entries = list(settings.data)
-    for k, dataset in enumerate(stored.data):
+    for k, (dataset, *_) in enumerate(grouped(entries, stored.data)):
         if entries[k] in (_data_file(k), anchored(_data_file(k), folder.resolve())):
-            entries[k] = dataset
-    return kind.from_settings(msgspec.structs.replace(settings, data=entries), stored.data)
+            # Only its file has the windows of spectra that are stored folded.
+            own = folder / _data_file(k)["file"]
+            unfolds = dataset.is_folded() and own.exists()
+            entries[k] = msgspec.json.decode(own.read_bytes(), type=DataSet) if unfolds else dataset
+    settings = msgspec.structs.replace(settings, data=entries)
+    return kind.from_settings(settings, stored.data, emulators=stored.emulators)
 
 
 def _recovered(stored: _Stored, folder: Path) -> Settings:
@@ -142,13 +154,26 @@ def _method(folder: Path) -> dict[str, str]:
     return {}
 
 
+def _measurements(term: Term) -> Any:
+    """What tells a term from another, whether or not its spectra are folded with an emulator."""
+    if isinstance(term, Bandpowers | FoldedBandpowers | Spectra):
+        return f"{term.constant + np.dot(term.target, term.target):.6g}"
+    return term.coefficients if isinstance(term, LowEll | FoldedLowEll) else term
+
+
+def _data(posterior: LogPosterior) -> dict[str, Any]:
+    """The data by their values, so that files may move."""
+    return {dataset.name: [*map(_measurements, dataset.terms)] for dataset in posterior.data}
+
+
 def same_posterior(one: LogPosterior, other: LogPosterior) -> bool:
     """Whether both are one function of the same parameters, however they were sampled."""
 
     def function(posterior: LogPosterior) -> Any:
-        data = posterior.with_emulator(confirmed=True).data
         priors = posterior.settings.prior, posterior.parameters, posterior.fixed
-        return plain([posterior.model.description(), priors, data, posterior.exact])
+        return plain(
+            [posterior.model.description(), priors, _data(posterior), posterior.backend.quick]
+        )
 
     return bool(function(one) == function(other))
 
@@ -165,17 +190,17 @@ def continued(posterior: Kind, folder: Path) -> Kind:
     )
 
     def comparable(posterior: LogPosterior) -> Any:
-        # Data are compared by their values, so that files may move. Emulators may be retrained.
-        data = {s.name: [t for t in s.terms if not isinstance(t, Spectra)] for s in posterior.data}
         settings = plain(msgspec.structs.replace(posterior.resolved, data=[]))
         del settings["sampler"]["max_steps"]
-        return settings | {"data": data, "model": posterior.model.description()}
+        return settings | {"data": _data(posterior), "model": posterior.model.description()}
 
     if changed := configuration.differences(comparable(saved), comparable(posterior)):
         raise ValueError(f"it was started with other {', '.join(changed)}")
-    # The order of the data sets is the folder's too.
-    entries = dict(zip((s.name for s in posterior.data), posterior.settings.data, strict=True))
-    settings = msgspec.structs.replace(
-        posterior.settings, data=[entries[s.name] for s in saved.data]
-    )
-    return posterior.from_settings(settings, saved.data, posterior.executor)
+    # The order of the data sets is the folder's too, and so is any emulator.
+    entries = {
+        group[0].name: entry
+        for entry, group in zip(posterior.settings.data, posterior.groups, strict=True)
+    }
+    ordered = [entries[dataset.name] for dataset in saved.data if dataset.name in entries]
+    settings = msgspec.structs.replace(posterior.settings, data=ordered)
+    return posterior.from_settings(settings, saved.data, posterior.executor, saved.emulators)

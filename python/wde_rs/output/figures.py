@@ -11,8 +11,13 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from wde_rs._util.arrays import Array
+from wde_rs._util.errors import unknown
+from wde_rs.analysis import bands, limits
 from wde_rs.analysis.limits import quiet
+from wde_rs.analysis.residuals import Residual
+from wde_rs.analysis.results import Results
 from wde_rs.output import style
+from wde_rs.spec.description import DataSet
 
 Band = dict[str, Array]
 Destination = str | os.PathLike[str] | None
@@ -27,37 +32,44 @@ _STAMP: dict[str, Any] = {"color": style.COLOURS[1], "weight": "bold", "zorder":
 
 
 @contextmanager
-def _panel(quantity: str, bands: list[Band], path: Destination) -> Iterator[tuple[Figure, Axes]]:
-    """Axes that frame the `bands`, with ΛCDM's line and a legend above. Saved to any `path`."""
+def _panel(quantity: str, shown: list[Band], path: Destination) -> Iterator[tuple[Figure, Axes]]:
+    """Axes that frame the bands `shown`, with ΛCDM's line and a legend above. Saved to any `path`."""
     label, lcdm = _AXES[quantity]
     with style.figure() as figure:
         axes = figure.add_subplot(xlabel="Redshift $z$", ylabel=label)
         yield figure, axes
-        ends = np.concatenate([band[end] for band in bands for end in ("lo95", "hi95")])
+        ends = np.concatenate([band[end] for band in shown for end in ("lo95", "hi95")])
         if lcdm is not None:
             axes.axhline(lcdm, color="black", lw=0.9, ls="--", label="ΛCDM", zorder=4)
             ends = np.append(ends, lcdm)
         margin = 0.12 * np.ptp(ends) or 0.1
-        axes.set(xlim=bands[0]["z"][[0, -1]], ylim=(ends.min() - margin, ends.max() + margin))
+        axes.set(xlim=shown[0]["z"][[0, -1]], ylim=(ends.min() - margin, ends.max() + margin))
         handles, labels = axes.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside upper center", ncols=min(len(labels), 3))
         if path is not None:
             figure.savefig(path)
 
 
+def _warning(results: Results) -> str | None:
+    return None if results.converged else "Not converged"
+
+
 def _fill(axes: Axes, band: Band, level: int, **look: Any) -> None:
     axes.fill_between(band["z"], band[f"lo{level}"], band[f"hi{level}"], lw=0, **look)
 
 
-def reconstruction(
-    quantity: str,
-    band: Band,
-    prior: Band | None,
-    dominated: Array | None,
-    warning: str | None,
-    path: Destination,
-) -> Figure:
-    """The posterior's band over the prior's, hatched where the prior has `dominated`."""
+def band(results: Results, quantity: str, path: Destination) -> Figure:
+    """The posterior's band over the prior's, hatched where the prior dominates."""
+    z, prior = bands.redshifts(results.posterior), None
+    band, dominated = (
+        bands.band(results.posterior, results.points, quantity, z),
+        np.zeros(len(z), bool),
+    )
+    if results.prior_draws and quantity in ("w", "rho"):
+        prior = bands.band(*results.prior_draws, quantity, z)
+    for low, high in results.modes.prior_dominates if results.modes and quantity == "w" else []:
+        dominated |= (low <= z) & (z <= high)
+    warning = _warning(results)
     with _panel(quantity, [band], path) as (figure, axes):
         axes.plot(band["z"], band["median"], color="#003B5C", lw=1.6, label="Median", zorder=4)
         _fill(axes, band, 68, color="#62A5D1", label="68%", zorder=3)
@@ -66,7 +78,7 @@ def reconstruction(
             _fill(axes, prior, 68, color="0.91", label="Prior, 68%", zorder=0)
             for end in ("lo68", "hi68"):
                 axes.plot(prior["z"], prior[end], color="0.5", lw=0.6, zorder=3.5)
-        if dominated is not None and dominated.any():
+        if dominated.any():
             axes.fill_between(
                 band["z"],
                 0,
@@ -86,10 +98,10 @@ def reconstruction(
     return figure
 
 
-def overlay(bands: dict[str, Band], path: Destination, quantity: str = "w") -> Figure:
+def overlay(shown: dict[str, Band], path: Destination, quantity: str = "w") -> Figure:
     """Several medians with their 68% bands and, dotted, their 95% limits."""
-    with _panel(quantity, list(bands.values()), path) as (figure, axes):
-        for index, (name, band) in enumerate(bands.items()):
+    with _panel(quantity, list(shown.values()), path) as (figure, axes):
+        for index, (name, band) in enumerate(shown.items()):
             colour = style.COLOURS[index % len(style.COLOURS)]
             # A legend drops labels that start with an underscore.
             axes.plot(
@@ -100,7 +112,7 @@ def overlay(bands: dict[str, Band], path: Destination, quantity: str = "w") -> F
                 label=" " + style.plain(name),
                 zorder=3,
             )
-            _fill(axes, band, 68, color=to_rgba(colour, 0.45 / max(2, len(bands))))
+            _fill(axes, band, 68, color=to_rgba(colour, 0.45 / max(2, len(shown))))
             for end in ("lo95", "hi95"):
                 axes.plot(band["z"], band[end], color=colour, lw=0.8, ls=":")
         axes.fill_between([], [], color="0.8", lw=0, label="68%")
@@ -108,8 +120,13 @@ def overlay(bands: dict[str, Band], path: Destination, quantity: str = "w") -> F
     return figure
 
 
-def triangle(samples: Any, names: list[str], warning: str | None, path: Destination) -> Figure:
-    """GetDist's triangle plot of its `samples`."""
+def triangle(results: Results, names: list[str] | None, path: Destination) -> Figure:
+    """GetDist's triangle plot of `names`, by default the first 13 sampled."""
+    names, warning = names or results.posterior.names[:13], _warning(results)
+    for name in names:
+        if name not in results.names:
+            raise unknown("parameter", name, results.names)
+    samples = limits.as_getdist(results.posterior, results.drawn)
     from getdist import plots
     from matplotlib import pyplot
 
@@ -125,7 +142,7 @@ def triangle(samples: Any, names: list[str], warning: str | None, path: Destinat
     return figure
 
 
-def residuals(name: str, kind: str, points: list[Any]) -> Figure:
+def residuals(dataset: DataSet, points: list[Residual]) -> Figure:
     """A data set's `Residual`s. Those with no redshift or multipole stand in a panel beside."""
     placed, alone = [p for p in points if p.at is not None], [p for p in points if p.at is None]
     with style.figure(6.4, 2.5) as figure:
@@ -138,7 +155,7 @@ def residuals(name: str, kind: str, points: list[Any]) -> Figure:
                 at, values, errors, fmt="o", ms=3.5, lw=1, color=colour, label=style.plain(series)
             )
         if placed:
-            panels[0].set_xlabel(r"Multipole $\ell$" if kind == "spectra" else "Redshift $z$")
+            panels[0].set_xlabel(r"Multipole $\ell$" if dataset.has_spectra() else "Redshift $z$")
         if len({p.series for p in placed}) > 1:
             figure.legend(loc="outside right upper")
         if alone:
@@ -156,8 +173,8 @@ def residuals(name: str, kind: str, points: list[Any]) -> Figure:
             panels[-1].tick_params("x", labelsize=9)
         for panel in panels:
             panel.axhline(0, color="black", lw=0.8, ls="--")
-        panels[0].set_ylabel(f"Data − model [{'mag' if kind == 'sn' else 'σ'}]")
-        panels[0].set_title(style.plain(name), loc="left", fontsize=12)
+        panels[0].set_ylabel(f"Data − model [{'mag' if dataset.has_supernovae() else 'σ'}]")
+        panels[0].set_title(style.plain(dataset.name), loc="left", fontsize=12)
     return figure
 
 

@@ -98,13 +98,6 @@ def swap(folder: Path) -> None:
         _copy_in(folder)
 
 
-def restart(posterior: LogPosterior, folder: Path) -> None:
-    """Make `folder` a run of `density` that has no samples yet."""
-    with writing(folder):
-        _clear(folder)
-        description.write_posterior(posterior, folder)
-
-
 def _clear(folder: Path) -> None:
     for name in layout.RESULTS:
         (folder / name).unlink(missing_ok=True)

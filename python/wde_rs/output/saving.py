@@ -1,85 +1,105 @@
 """Putting a run, or an analysis of it, into a folder."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
+import msgspec
 import numpy as np
 import polars as pl
 
+from wde_rs import output
 from wde_rs._util.files import atomic, write
 from wde_rs.analysis import bands
 from wde_rs.analysis.records import Record, merged
+from wde_rs.analysis.results import Results
+from wde_rs.engine.compiled import LogPosterior
 from wde_rs.output import folder as folders
 from wde_rs.output import layout
-from wde_rs.output.chain import write_chain
-from wde_rs.output.description import same_posterior, write_posterior
+from wde_rs.output.chain import read_chain, write_chain
+from wde_rs.output.description import read_posterior, same_posterior, write_posterior
 from wde_rs.output.summary import read_summary, summary_of, write_summary
+from wde_rs.sampling.chain import assess_checkpoint
+from wde_rs.sampling.convergence import Convergence
 
-if TYPE_CHECKING:
-    from wde_rs.api.run import Run
+Form = TypeVar("Form", bound=Results)
 
 
-def write_triangle(run: "Run", folder: Path) -> None:
+def write_triangle(results: Results, folder: Path) -> None:
     with atomic(folder / layout.TRIANGLE) as scratch:
-        run.triangle(path=scratch)
+        output.figures.triangle(results, None, scratch)
 
 
-def _write_results(run: "Run", folder: Path) -> None:
+def _write_results(results: Results, folder: Path) -> None:
     """Every file that shows the samples, and with them whether they converged."""
     layout.remove_report(folder)
-    write_chain(run.posterior, run.chain, run.problems, folder)
+    write_chain(results.posterior, results.drawn, results.problems, folder)
+    posterior, z = results.posterior, bands.redshifts(results.posterior)
     table = pl.concat(
-        run.band(q).select(pl.lit(q).alias("quantity"), pl.all())
-        for q in bands.quantities(run.posterior)
+        pl.DataFrame({"quantity": quantity, **bands.band(posterior, results.points, quantity, z)})
+        for quantity in bands.quantities(posterior)
     )
-    if not run.converged:
+    if not results.converged:
         table = table.with_columns(warning=pl.lit("not converged"))
     write(folder / layout.BANDS, table)
-    write(folder / layout.FIGURE, run.plot())
+    write(folder / layout.FIGURE, output.figures.band(results, "w", None))
     if (folder / layout.TRIANGLE).exists():
-        write_triangle(run, folder)
+        write_triangle(results, folder)
 
 
-def finish(run: "Run", folder: Path) -> None:
+def finish(results: Results, folder: Path) -> None:
     """Write `run` where it was begun, keeping the analyses recorded there."""
     with folders.writing(folder):
-        run.analyses = merged(read_summary(folder).get("analyses", {}), run.analyses)
-        write_posterior(run.posterior, folder)
-        _write_results(run, folder)
-        write_summary(summary_of(run), folder)
-        if run.converged:
+        results.analyses = merged(read_summary(folder).get("analyses", {}), results.analyses)
+        write_posterior(results.posterior, folder)
+        _write_results(results, folder)
+        write_summary(summary_of(results), folder)
+        if results.converged:
             (folder / layout.CHECKPOINT).unlink(missing_ok=True)
 
 
-def _stored(run: "Run", folder: Path) -> "Run | None":
+def read(form: type[Form], kind: type[LogPosterior], folder: Path) -> Form:
+    """The run in a folder that nothing is changing, with a posterior of this `kind`."""
+    posterior, summary = read_posterior(kind, folder), read_summary(folder)
+    if (folder / layout.CHECKPOINT).exists():
+        results = form(posterior, *assess_checkpoint(posterior, folder / layout.CHECKPOINT))
+    elif summary:
+        report = msgspec.convert(summary["sampler"], Convergence)
+        results = form(posterior, read_chain(posterior, folder, report.walkers), report)
+    else:
+        raise FileNotFoundError(f"{folder} has no samples yet")
+    results.analyses = summary.get("analyses", {})
+    return results
+
+
+def _stored(results: Results, folder: Path) -> Results | None:
     """The run in `folder`, if it has samples of the posterior of `run`."""
     try:
-        stored = run.read(type(run.posterior), folder)
+        stored = read(Results, type(results.posterior), folder)
     except (FileNotFoundError, ValueError):
         return None
-    return stored if same_posterior(stored.posterior, run.posterior) else None
+    return stored if same_posterior(stored.posterior, results.posterior) else None
 
 
-def save(run: "Run", folder: Path, overwrite: bool) -> None:
+def save(results: Results, folder: Path, overwrite: bool) -> None:
     """Make `run` the run of `folder`."""
     with folders.held(folder, overwrite=overwrite):
-        stored = _stored(run, folder)
-        if stored and np.array_equal(stored.chain, run.chain):
-            run.analyses = merged(run.analyses, stored.analyses)
-            finish(run, folder)
+        stored = _stored(results, folder)
+        if stored and np.array_equal(stored.chain, results.chain):
+            results.analyses = merged(results.analyses, stored.analyses)
+            finish(results, folder)
         else:
-            finish(run, folders.stage(run.posterior, folder))
+            finish(results, folders.stage(results.posterior, folder))
             folders.swap(folder)
 
 
-def record(run: "Run", folder: Path, name: str, result: Record) -> None:
+def record(results: Results, folder: Path, name: str, result: Record) -> None:
     """Add one analysis of `run` to whatever `folder` has recorded by now."""
     with folders.writing(folder):
-        if (stored := _stored(run, folder)) is None:
+        if (stored := _stored(results, folder)) is None:
             raise ValueError(f"{folder} no longer holds the posterior that was analysed")
         problems, summary = stored.problems, read_summary(folder)
         stored.analyses = merged(stored.analyses, {name: result})
-        run.analyses = merged(run.analyses, stored.analyses)
+        results.analyses = merged(results.analyses, stored.analyses)
         if stored.problems == problems:
             write_summary((summary or summary_of(stored)) | {"analyses": stored.analyses}, folder)
         else:

@@ -3,34 +3,33 @@
 import json
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from wde_rs import _core
 from wde_rs._util.files import write
-from wde_rs.engine.compiled import FORMAT
+from wde_rs.analysis.results import Results
 from wde_rs.output.layout import SUMMARY
 
-if TYPE_CHECKING:
-    from wde_rs.api.run import Run
+FORMAT = 1
 
 
-def summary_of(run: "Run") -> dict[str, Any]:
+def summary_of(results: Results) -> dict[str, Any]:
     versions = {name: metadata.version(name) for name in ("numpy", "emcee", "getdist", "camb")}
     return {
         "format": FORMAT,
         "versions": {"wde_rs": _core.VERSION} | versions,
-        "converged": run.converged,
-        "problems": run.problems,
-        "notes": run.notes,
-        "parameters": run._statistics,
-        "fit": run.goodness.fits,
-        "sampler": run.convergence,
-        "early_dark_energy_share": run.early_share,
-        "citations": run.citations,
-        "analyses": run.analyses,
-        "modes": run.modes,
+        "converged": results.converged,
+        "problems": results.problems,
+        "notes": results.notes,
+        "parameters": results.statistics,
+        "fit": results.goodness.fits,
+        "sampler": results.convergence,
+        "early_dark_energy_share": results.early_share,
+        "citations": results.citations,
+        "analyses": results.analyses,
+        "modes": results.modes,
     }
 
 

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from wde_rs._core import Proposal
 from wde_rs._util.arrays import Array
+from wde_rs.engine.compatibility import compressed_cmb
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.engine.fits import best_point
 from wde_rs.sampling import ensemble, nuts
@@ -20,9 +21,9 @@ from wde_rs.sampling.convergence import (
     Widths,
     assess,
     importance_widths,
-    share_outside,
     width_error,
 )
+from wde_rs.sampling.samples import Samples
 from wde_rs.sampling.trace import Step, Trace
 
 MAX_BINS_FOR_EMCEE = 10
@@ -32,16 +33,16 @@ CHECKPOINT_SECONDS = 0.5
 def decided(posterior: LogPosterior) -> LogPosterior:
     """The posterior, its sampler having a method and a seed."""
     sampler = posterior.settings.sampler
-    if sampler.method == "nuts" and posterior.exact:
+    if sampler.method == "nuts" and not posterior.backend.quick:
         raise ValueError('NUTS needs gradients, which CAMB does not give: use method = "emcee"')
-    crawls = len(posterior.model.names) > MAX_BINS_FOR_EMCEE and not posterior.exact
+    crawls = len(posterior.model.names) > MAX_BINS_FOR_EMCEE and posterior.backend.quick
     method = ("nuts" if crawls else "emcee") if sampler.method == "auto" else sampler.method
     seed = secrets.randbits(31) if sampler.seed is None else sampler.seed
     return posterior.with_sampler(method=method, seed=seed)
 
 
 def _proposal(posterior: LogPosterior, best: Array) -> Proposal:
-    return posterior.emulated.core.proposal(best, posterior.settings.sampler.seed or 0)
+    return posterior.core.proposal(best, posterior.settings.sampler.seed or 0)
 
 
 def _start(
@@ -72,20 +73,21 @@ def _start(
     return trace, steps
 
 
-def _has_strayed(posterior: LogPosterior, chain: Array) -> bool:
+def _has_strayed(posterior: LogPosterior, samples: Samples) -> bool:
     """Whether so much of a chain lies where its data do not hold that going on is of no use."""
-    points = chain[..., : len(posterior.names)].reshape(-1, len(posterior.names))
-    early = posterior.early_share(points) if posterior.assume_no_early_dark_energy else 0
-    return share_outside(posterior, points) > 0.2 or early > 2 * MAX_EARLY
+    early = posterior.early_share(samples.points) if compressed_cmb(posterior.data) else 0
+    return posterior.backend.outside(samples.points) > 0.2 or early > 2 * MAX_EARLY
 
 
-def assess_checkpoint(posterior: LogPosterior, checkpoint: Path) -> tuple[Array, Convergence]:
+def assess_checkpoint(posterior: LogPosterior, checkpoint: Path) -> tuple[Samples, Convergence]:
     """The samples of a run that has not ended, and how far they are from converging."""
     widths = importance_widths(posterior, _proposal(posterior, best_point(posterior)))
     return assess(posterior, Trace.load(checkpoint), widths)
 
 
-def converge(posterior: LogPosterior, checkpoint: Path | None = None) -> tuple[Array, Convergence]:
+def converge(
+    posterior: LogPosterior, checkpoint: Path | None = None
+) -> tuple[Samples, Convergence]:
     """Sample a posterior whose sampler is `decided`, continuing from any `checkpoint`."""
     sampler, best = posterior.settings.sampler, best_point(posterior)
     proposal = _proposal(posterior, best)
@@ -101,11 +103,11 @@ def converge(posterior: LogPosterior, checkpoint: Path | None = None) -> tuple[A
     try:
         while True:
             if trace.steps >= min(trace.next_check, sampler.max_steps):
-                chain, report = assess(posterior, trace, widths)
-                strayed = _has_strayed(posterior, chain)
+                samples, report = assess(posterior, trace, widths)
+                strayed = _has_strayed(posterior, samples)
                 strayed &= min(report.ess.values()) > 300 or trace.steps > 20_000
                 if not report.problem or strayed or trace.steps >= sampler.max_steps:
-                    return chain, report
+                    return samples, report
                 aim = min(max(1.1 * report.steps_needed, 1.15 * trace.steps), 4 * trace.steps)
                 trace = trace._replace(next_check=int(aim))
                 bar.total = trace.next_check

@@ -15,6 +15,7 @@ from scipy.special import ndtri
 from wde_rs._core import Proposal
 from wde_rs._util.arrays import Array
 from wde_rs.engine.compiled import LogPosterior
+from wde_rs.sampling.samples import Samples
 from wde_rs.sampling.trace import Trace
 from wde_rs.spec.description import Observable
 
@@ -55,13 +56,6 @@ class Widths(NamedTuple):
     kurtosis: Array
 
 
-def share_outside(posterior: LogPosterior, points: Array) -> float:
-    """The share of `points` beyond the limits of the CMB emulator."""
-    if posterior.spectra is None or posterior.exact:
-        return 0.0
-    return posterior.core.ln_posterior(np.ascontiguousarray(points))[1] / points[..., 0].size
-
-
 def _with_derived(posterior: LogPosterior, points: Array) -> Array:
     """`points`, with the derived parameters after the sampled ones in the last axis."""
     rows = np.ascontiguousarray(points).reshape(-1, len(posterior.names))
@@ -73,7 +67,7 @@ def importance_widths(posterior: LogPosterior, proposal: Proposal) -> Widths | N
     """The widths of the `proposal`'s weighted sample, if it has enough effective points."""
     points, ln_weights = proposal.sample()
     allowed = np.isfinite(ln_weights)
-    if posterior.exact or not allowed.any():
+    if not posterior.backend.quick or not allowed.any():
         return None
     weights = np.exp(ln_weights[allowed] - ln_weights.max())
     weights /= weights.sum()
@@ -126,8 +120,8 @@ def _normal_scores(chain: Array) -> Array:
 
 def assess(
     posterior: LogPosterior, trace: Trace, widths: Widths | None
-) -> tuple[Array, Convergence]:
-    """The samples after burn-in, as (steps, walkers, sampled then derived parameters then ln P).
+) -> tuple[Samples, Convergence]:
+    """The samples after burn-in, and how far they are from converging.
 
     `widths` are the `importance_widths`.
     """
@@ -190,4 +184,5 @@ def assess(
         problem="; ".join(reason for reason, factor in shortfalls.items() if factor > 1),
         steps_needed=int(trace.steps * min(max(shortfalls.values()), 1e3)),
     )
-    return np.concatenate([values, chain[..., -1:]], axis=2), report
+    whole = np.concatenate([values, chain[..., -1:]], axis=2)
+    return Samples(names, len(posterior.names), whole), report

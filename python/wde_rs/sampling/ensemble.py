@@ -33,8 +33,8 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
     def __init__(
         self, posterior: LogPosterior, best: Array, proposal: Proposal, start: Array
     ) -> None:
-        self.emulated = posterior.emulated.core if posterior.exact else None
-        self.valley = posterior.emulated.core.valley(best)
+        self.approximation = None if posterior.backend.quick else posterior.core
+        self.valley = posterior.core.valley(best)
         self.proposal, self.tries = proposal, proposal.tries() // 3
         self.floors = self._floor(start)
 
@@ -44,9 +44,9 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
         proposed = self.proposal.jump(state.coords, self.tries, seed).reshape(state.coords.shape)
         ln_p = model.compute_log_prob_fn(proposed)[0]
         accept = np.isfinite(ln_p)
-        if self.emulated:
-            expected = self.emulated.ln_posterior(proposed)[0]
-            expected -= self.emulated.ln_posterior(state.coords)[0]
+        if self.approximation:
+            expected = self.approximation.ln_posterior(proposed)[0]
+            expected -= self.approximation.ln_posterior(state.coords)[0]
             accept = ln_p - state.log_prob - expected > np.log1p(-model.random.rand(len(ln_p)))
         state.coords[accept], state.log_prob[accept] = proposed[accept], ln_p[accept]
         self.floors = self._floor(state.coords)
@@ -83,7 +83,7 @@ class _DifferentialEvolution(emcee.moves.Move):  # type: ignore[misc]
 
 def _ln_posterior(posterior: LogPosterior) -> Callable[[Array], Array]:
     # Proposals may stray beyond the emulator; it is the samples that are checked against it.
-    return posterior if posterior.exact else lambda points: posterior.core.ln_posterior(points)[0]
+    return lambda points: posterior.backend.ln_posterior(points, posterior.executor)[0]
 
 
 def first_step(
@@ -91,9 +91,11 @@ def first_step(
 ) -> Step:
     """Walkers spread around the `best` fit as its curvature says, then by the `proposal`."""
     dimension, (low, high) = len(best), posterior.bounds
-    count = 2 * dimension + 4 if posterior.exact else max(64, 4 * dimension, min(ess // 80, 1024))
-    count += 0 if posterior.exact else -count % 16
-    core, random = posterior.emulated.core, np.random.RandomState(seed)
+    count = 2 * dimension + 4
+    if posterior.backend.quick:
+        count = max(64, 4 * dimension, min(ess // 80, 1024))
+        count += -count % 16
+    core, random = posterior.core, np.random.RandomState(seed)
     root = np.linalg.cholesky(core.covariance(best).reshape(dimension, dimension))
     floor = core.ln_posterior(best)[0] - dimension - 10
     walkers = np.empty((0, dimension))
@@ -121,5 +123,5 @@ def steps(posterior: LogPosterior, best: Array, proposal: Proposal, start: Step)
         initial, iterations=sys.maxsize, store=False, skip_initial_state_check=True
     ):
         walkers = np.concatenate([state.coords, state.log_prob[:, None]], axis=1)
-        failures, posterior.camb_failures = posterior.camb_failures, 0
+        failures, posterior.backend.failures = posterior.backend.failures, 0
         yield Step(walkers, failures, state.random_state[1:3])

@@ -17,7 +17,9 @@ def alone(posterior: LogPosterior) -> LogPosterior | None:
     dark = {k: v for k, v in posterior.resolved.parameters.items() if k in posterior.model.names}
     if dark.keys() <= posterior.fixed.keys():
         return None
-    settings = msgspec.structs.replace(posterior.settings, parameters=dark | {"omegam": 0.3})
+    settings = msgspec.structs.replace(
+        posterior.settings, parameters=dark | {"omegam": 0.3}, data=[]
+    )
     return LogPosterior.from_settings(settings, [])
 
 

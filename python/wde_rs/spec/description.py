@@ -7,6 +7,7 @@ import math
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 MAGNITUDES = 5 / math.log(10)  # per unit of ln D
 
@@ -15,7 +16,7 @@ class Observable(Struct, frozen=True):
     """A predicted number: a `quantity` at redshift `z`, or a parameter by name.
 
     At a redshift: `DM` (Mpc), `H` (km/s/Mpc), `rho` (ρ_DE over today's), `DM/rd`, `DH/rd`,
-    `DV/rd`, `rd/DV` and `H*rd` (km/s). Without one: any sampled or derived parameter, `ombch2`
+    `DV/rd`, `rd/DV`, `H*rd` (km/s), `F_AP`, and the growth `D` (1 today), `f` and `fsigma8`. Without one: any sampled or derived parameter, `ombch2`
     (ω_b + ω_c), `R` and `lA`.
     """
 
@@ -60,9 +61,10 @@ class Table(_Term, frozen=True):
 
 
 class Emulator(Struct, frozen=True):
-    """Polynomial terms in v = transform (inputs − centre), which hold while v is within `limits`.
+    """Outputs that are `basis` times the terms, and hold while the variables are within `limits`.
 
-    Term k is A_s e^(−2τ) / A_planck² times the product of the variables in `monomials[k]`.
+    The variables are transform (inputs − centre). Term k is exp(amplitude · inputs) times the
+    product of those numbered in `monomials[k]`.
     """
 
     inputs: list[Observable]
@@ -70,6 +72,8 @@ class Emulator(Struct, frozen=True):
     transform: list[list[float]]
     limits: list[tuple[float, float]]
     monomials: list[list[int]]
+    amplitude: list[float] = []
+    basis: list[list[float]] = []
 
 
 class Pulls(Struct, frozen=True):
@@ -116,23 +120,40 @@ class LowEll(_Term, frozen=True):
     coefficients: list[list[float]]
 
 
-class Spectra(_Term, frozen=True):
-    """χ² = |root f − target|² + constant, with f the `emulator`'s terms. `pulls` are for plots.
+class FoldedBandpowers(_Term, frozen=True, tag="folded-bandpowers"):
+    """χ² = |root f − target|² + constant, with f the first outputs of the spectra's emulator."""
 
-    A retrained emulator is not `confirmed` until CAMB has checked it on its posterior. A `mock`
-    target is not Planck's, so CAMB can neither check nor replace it.
+    root: list[list[float]]
+    target: list[float]
+    constant: float
+
+
+class FoldedLowEll(_Term, frozen=True, tag="folded-low-ell"):
+    """A `LowEll` whose bins predict the outputs of the spectra's emulator from the `first`."""
+
+    first: int
+    offsets: list[float]
+    ranges: list[tuple[float, float]]
+    coefficients: list[list[float]]
+
+
+class Spectra(_Term, frozen=True):
+    """CMB spectra as format 1 stores them: χ² = |root f − target|² + constant.
+
+    f holds the terms of their own `emulator`, whose amplitude is A_s e^(−2τ) / A_planck². One that
+    was trained for a run is not `confirmed` until CAMB has checked it there.
     """
 
     emulator: Emulator
     root: list[list[float]]
     target: list[float]
     constant: float
-    pulls: Pulls | None = None
     confirmed: bool = True
-    mock: bool = False
 
 
-Term = Gaussian | Supernovae | Table | Spectra | Bandpowers | LowEll
+_Folded = FoldedBandpowers | FoldedLowEll | Spectra
+_OfSpectra = Bandpowers | LowEll | _Folded
+Term = Gaussian | Supernovae | Table | _OfSpectra
 Kind = Literal["sn", "bao", "hz", "early", "spectra"]
 
 
@@ -140,7 +161,8 @@ class Declaration(Struct, frozen=True):
     """A parameter, as the model, the cosmology or the data set that has it declares it.
 
     `range` is its default range, `limits` what no range may pass, `start` a plausible value,
-    `normal` the mean and σ of any default prior, and `label` its symbol in LaTeX.
+    `normal` the mean and σ of any default prior, and `label` its symbol in LaTeX. An `alias` stands
+    for it and its like, and every range is cut at any `ceiling`.
     """
 
     name: str
@@ -149,6 +171,11 @@ class Declaration(Struct, frozen=True):
     limits: tuple[float, float]
     start: float
     normal: tuple[float, float] | None = None
+    alias: str | None = None
+    ceiling: float | None = None
+
+
+_FORMAT_1_CALIBRATION = Declaration("A_planck", r"A_\mathrm{Planck}", (0.9, 1.1), (0.5, 2), 1)
 
 
 class DataSet(Struct, frozen=True):
@@ -166,7 +193,40 @@ class DataSet(Struct, frozen=True):
     worst: list[str] = []
     parameters: list[Declaration] = []
 
+    def _observables(self) -> list[Observable]:
+        terms = [term for term in self.terms if isinstance(term, Gaussian | Table)]
+        return [observable for term in terms for observable in term.observables]
+
     def quantities(self) -> set[str]:
         """What its Gaussians and tables measure."""
-        terms = [term for term in self.terms if isinstance(term, Gaussian | Table)]
-        return {observable.quantity for term in terms for observable in term.observables}
+        return {observable.quantity for observable in self._observables()}
+
+    def measured(self) -> list[Observable]:
+        """What it constrains, from which the core tells the parameters that it needs."""
+        spectra = ["thetastar", "tau", "logA", "ns"] if self.has_spectra() else []
+        return [Observable(quantity) for quantity in (*sorted(self.quantities()), *spectra)]
+
+    def declarations(self) -> list[Declaration]:
+        """Its own parameters."""
+        stored = any(isinstance(term, Spectra) for term in self.terms)
+        return [_FORMAT_1_CALIBRATION] if stored else self.parameters
+
+    def redshifts(self) -> list[float]:
+        nodes = [z for term in self.terms if isinstance(term, Supernovae) for z in term.z]
+        return nodes + [observable.z for observable in self._observables()]
+
+    def has_supernovae(self) -> bool:
+        return any(isinstance(term, Supernovae) for term in self.terms)
+
+    def has_spectra(self) -> bool:
+        return any(isinstance(term, _OfSpectra) for term in self.terms)
+
+    def has_low_ell_polarisation(self) -> bool:
+        """Whether it has low multipoles with noise, which only EE's have."""
+        return any(isinstance(t, LowEll | FoldedLowEll) and any(t.offsets) for t in self.terms)
+
+    def is_folded(self) -> bool:
+        return any(isinstance(term, _Folded) for term in self.terms)
+
+    def without_spectra(self) -> "DataSet":
+        return replace(self, terms=[t for t in self.terms if not isinstance(t, _OfSpectra)])

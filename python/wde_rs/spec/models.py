@@ -11,19 +11,31 @@ from numpy.typing import ArrayLike
 from wde_rs import _core
 from wde_rs._util.arrays import Array, floats, rows
 from wde_rs._util.errors import unknown
+from wde_rs.spec.description import Declaration
 
-_compiled = functools.lru_cache(maxsize=32)(_core.Eos)
+# The formula and the citations of each named form, by its kind.
+FORMS = {kind: (formula, citations) for kind, formula, citations in _core.forms()}
 
 
-class _Model(
+@functools.lru_cache(maxsize=32)
+def _compiled(description: bytes) -> tuple[_core.Eos, list[Declaration]]:
+    eos = _core.Eos(description)
+    return eos, msgspec.json.decode(eos.declarations(), type=list[Declaration])
+
+
+class DarkEnergyModel(
     msgspec.Struct,
     frozen=True,
     forbid_unknown_fields=True,
     omit_defaults=True,
     repr_omit_defaults=True,
-    tag_field="kind",
-    tag=str.lower,
 ):
+    """What every model gives."""
+
+    def section(self) -> dict[str, Any]:
+        """The model as a settings file has it."""
+        return {"kind": type(self).__name__.lower(), **msgspec.to_builtins(self)}
+
     def description(self) -> dict[str, Any]:
         """The model as the core reads it."""
         return {"kind": type(self).__name__.lower()}
@@ -34,17 +46,26 @@ class _Model(
 
     @property
     def _eos(self) -> _core.Eos:
-        return _compiled(msgspec.json.encode(self.description()))
+        return _compiled(msgspec.json.encode(self.description()))[0]
+
+    @property
+    def declarations(self) -> list[Declaration]:
+        return _compiled(msgspec.json.encode(self.description()))[1]
 
     @property
     def names(self) -> list[str]:
         """The parameters, in order."""
-        return self._eos.names()
+        return [declared.name for declared in self.declarations]
 
     @property
     def lcdm(self) -> dict[str, float]:
         """The parameters' values in ΛCDM."""
-        return dict(zip(self.names, self._eos.lcdm(), strict=True))
+        return {declared.name: declared.start for declared in self.declarations}
+
+    @property
+    def citations(self) -> list[str]:
+        """The papers to cite for it."""
+        return FORMS[self.section()["kind"]][1]
 
     def w(self, z: ArrayLike, values: ArrayLike) -> Array:
         """w at redshifts `z`, for one set of parameter `values` or for one in each row."""
@@ -62,19 +83,32 @@ class _Model(
         return evaluate(at, points, count).reshape(points.shape[:-1] + at.shape)
 
 
-class LCDM(_Model, frozen=True):
+class LCDM(DarkEnergyModel, frozen=True):
     """w = −1."""
 
 
-class WCDM(_Model, frozen=True):
+class WCDM(DarkEnergyModel, frozen=True):
     """w = w0."""
 
 
-class W0WA(_Model, frozen=True):
+class W0WA(DarkEnergyModel, frozen=True):
     """w = w0 + wa (1 − a)."""
 
 
-class Bins(_Model, frozen=True):
+class Model(DarkEnergyModel, frozen=True):
+    """Any named form of w(a), by its `kind`."""
+
+    kind: str
+
+    def __post_init__(self) -> None:
+        if self.kind not in FORMS:
+            raise unknown("kind", self.kind, [*FORMS, "bins"])
+
+    def description(self) -> dict[str, Any]:
+        return {"kind": "named", "name": self.kind}
+
+
+class Bins(DarkEnergyModel, frozen=True):
     """w1 … wN from today backwards; the last holds at all earlier times (arXiv:1902.09423).
 
     Give the bins' lower `edges` in a, or their upper `z_edges`, or `n` bins uniform in a to
@@ -125,6 +159,15 @@ class Bins(_Model, frozen=True):
             raise ValueError("edges must be finite")
         return edges
 
+    @property
+    def widths(self) -> Array:
+        """The bins' widths in a."""
+        return -np.diff(np.r_[1, self.lower_edges])
+
+    @property
+    def citations(self) -> list[str]:
+        return ["Gerardi, Martinelli & Silvestri 2019, arXiv:1902.09423 (binned w)"]
+
     def description(self) -> dict[str, Any]:
         length = None if self.length is None else float(self.length)
         sharpness = 10.0 if self.sharpness is None else float(self.sharpness)
@@ -138,4 +181,4 @@ class Bins(_Model, frozen=True):
         return msgspec.structs.replace(self, length=self._eos.length())
 
 
-Model = LCDM | WCDM | W0WA | Bins
+CLASSES: dict[str, type[DarkEnergyModel]] = {"lcdm": LCDM, "wcdm": WCDM, "w0wa": W0WA, "bins": Bins}

@@ -5,17 +5,18 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 import tomli_w
 
 from wde_rs._util.errors import unknown
-from wde_rs.spec.models import LCDM, Model
+from wde_rs.spec.models import CLASSES, LCDM, Bins, DarkEnergyModel, Model
 from wde_rs.spec.paths import anchored
 
 MAX_ESS = 200_000
+_T = TypeVar("_T")
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,6 +51,11 @@ class CorrelationPrior(_Section, frozen=True):
             if isinstance(value, float) and not np.isfinite(value):
                 raise ValueError(f"the prior's {name} must be finite")
 
+    @property
+    def w_range(self) -> tuple[float, float] | None:
+        """The default range of w, if the theory brings its own."""
+        return (-1.0, 0.0) if self.theory == "quintessence" else None
+
 
 class Sampler(_Section, frozen=True):
     """How to sample: until every parameter has `ess` effective samples, or for `max_steps`.
@@ -76,7 +82,7 @@ class Settings(_Section, frozen=True):
     """Everything that a settings file holds."""
 
     data: list[Any]
-    model: Model = LCDM()
+    model: DarkEnergyModel = LCDM()
     cmb: str = "emulator"
     prior: CorrelationPrior | None = None
     parameters: dict[str, Any] = {}
@@ -101,25 +107,42 @@ def plain(value: Any) -> Any:
             return {key: pruned(inner) for key, inner in item.items() if inner is not None}
         return [pruned(inner) for inner in item] if isinstance(item, list | tuple) else item
 
-    return pruned(msgspec.to_builtins(value, enc_hook=simpler))
+    built = msgspec.to_builtins(value, enc_hook=simpler)
+    if isinstance(value, Settings):
+        built["model"] = value.model.section()
+    return pruned(built)
 
 
 def checked(raw: Mapping[str, Any]) -> Settings:
     """Settings from their sections, as dictionaries or objects."""
-    sections = plain({key: value for key, value in raw.items() if key != "data"})
+    model = raw.get("model") or LCDM()
+    model = plain(model.section() if isinstance(model, DarkEnergyModel) else model)
+    sections = plain({key: value for key, value in raw.items() if key not in ("data", "model")})
     if (entries := raw.get("data")) is not None:
         sections["data"] = list(entries) if isinstance(entries, list | tuple) else [entries]
+    return msgspec.structs.replace(_converted(sections, Settings, ""), model=_model(model))
+
+
+def _model(section: Any) -> DarkEnergyModel:
+    if not isinstance(section, dict) or not isinstance(kind := section.get("kind"), str):
+        raise ValueError('the model needs a kind, as in [model] kind = "w0wa"')
+    if kind not in CLASSES:
+        return _converted(section, Model, "model")
+    return _converted({k: v for k, v in section.items() if k != "kind"}, CLASSES[kind], "model")
+
+
+def _converted(fields: dict[str, Any], form: type[_T], section: str) -> _T:
     try:
-        return msgspec.convert(sections, Settings)
+        return msgspec.convert(fields, form)
     except msgspec.ValidationError as error:
-        raise _explained(str(error)) from None
+        raise _explained(str(error), section) from None
 
 
-def _explained(message: str) -> ValueError:
+def _explained(message: str, section: str) -> ValueError:
     """msgspec's complaint, with the nearest right name where one is misspelt."""
     problem, _, place = message.partition(" - at `$.")
-    place = place.rstrip("`")
-    sections = {"": [Settings], "model": get_args(Model), "prior": [CorrelationPrior]}
+    place = ".".join(filter(None, [section, place.rstrip("`")]))
+    sections = {"": [Settings], "model": [Bins], "prior": [CorrelationPrior]}
     sections["sampler"] = [Sampler]
     keys = {
         name: [field for kind in kinds for field in kind.__struct_fields__]
@@ -135,8 +158,6 @@ def _explained(message: str) -> ValueError:
             return ValueError(f'{misspelt[1]} belongs to kind = "bins"')
         home = f"under [{homes[0]}]" if homes[0] else "at the top, before any [section]"
         return ValueError(f"{misspelt[1]} belongs {home}")
-    if place == "model.kind" and (misspelt := re.search(r"Invalid value '(.*)'", problem)):
-        return unknown("kind", misspelt[1], [kind.__name__.lower() for kind in get_args(Model)])
     return ValueError(f"{place}: {problem}" if place else problem)
 
 
@@ -152,13 +173,13 @@ def read(path: str | os.PathLike[str]) -> Settings:
 
 _COMMENTS = {
     "data": '`wde data list` shows the names. Own files: { kind = "sn", table = "my.csv" }.',
-    "cmb": 'Planck\'s spectra come from the "emulator" or, a million times slower, from "camb".',
-    "model": "kind: lcdm, wcdm, w0wa or bins. Bins take edges (their lower ends in a), z_edges,\n"
+    "cmb": 'CMB spectra come from the "emulator" or, a million times slower, from "camb".',
+    "model": "kind: lcdm, wcdm, w0wa, jbp or bins. Bins take edges (their lower ends in a), z_edges,\n"
     "or n and z_max; and a join: step, tanh (the default) or gp (with a length in a).",
     "prior": "Optional [prior] on the bins. theory: quintessence, brans-dicke or horndeski.\n"
     "shape: exp or cpz.",
     "parameters": "Each is a range, a fixed number, or { mean = ..., sigma = ... }.\n"
-    "w stands for every bin. omk = [-0.1, 0.1] frees the curvature.",
+    "w stands for every bin. omk = [-0.1, 0.1], mnu = [0, 5] and nnu = [2, 4.5] free the curvature,\nthe neutrinos' mass and their number.",
     "sampler": "method: auto, emcee or nuts. Sampling ends when every parameter has `ess`\n"
     "effective samples. The same seed gives the same chain.",
 }

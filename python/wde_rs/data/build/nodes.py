@@ -8,6 +8,7 @@ amplitude aᵀd. For PP, S is a cubic spline in ln L of the ratio to the fiducia
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline, make_interp_spline
 
 from wde_rs._util.arrays import Array
@@ -25,6 +26,25 @@ def fiducial(spectrum: str) -> Array:
     return np.array(spectra[list(NODES).index(spectrum)], dtype=float)
 
 
+def _spline(spectrum: str, knots: NDArray[np.int_], ell: NDArray[np.int_]) -> Array:
+    """The matrix from a spectrum's values at the `knots` to those at each `ell`."""
+    fid = fiducial(spectrum)
+    if spectrum == "PP":
+        ratio = CubicSpline(np.log(knots), np.diag(1 / fid[knots]))
+        return np.asarray(fid[ell, None] * ratio(np.log(ell)))
+    S = make_interp_spline(knots, np.eye(len(knots)), k=min(5, len(knots) - 1))(ell)
+    amplitude = fid[knots] / (fid[knots] @ fid[knots])
+    return np.asarray(S + np.outer(fid[ell] - S @ fid[knots], amplitude))
+
+
+def interpolated(spectrum: str, values: Array) -> Array:
+    """The spectrum from ℓ = 0, from its `values` on the nodes."""
+    nodes = NODES[spectrum]
+    splined = nodes >= FIRST_SPLINED
+    S = _spline(spectrum, nodes[splined], np.arange(FIRST_SPLINED, nodes[-1] + 1))
+    return np.concatenate([[0, 0], values[~splined], S @ values[splined]])
+
+
 def project(spectrum: str, weights: Array) -> tuple[int, Array]:
     """The first node that is used, and the weights from it on. `weights` start at ℓ = 0."""
     nodes = NODES[spectrum]
@@ -36,15 +56,7 @@ def project(spectrum: str, weights: Array) -> tuple[int, Array]:
     if ell.size:
         start = max(np.searchsorted(nodes, ell[0]) - _MARGIN, exact.sum())
         stop = np.searchsorted(nodes, ell[-1]) + _MARGIN
-        knots, fid = nodes[start:stop], fiducial(spectrum)
-        if spectrum == "PP":
-            spline = CubicSpline(np.log(knots), np.diag(1 / fid[knots]))
-            S = fid[ell, None] * spline(np.log(ell))
-        else:
-            S = make_interp_spline(knots, np.eye(len(knots)), k=min(5, len(knots) - 1))(ell)
-            amplitude = fid[knots] / (fid[knots] @ fid[knots])
-            S += np.outer(fid[ell] - S @ fid[knots], amplitude)
-        projected[:, start:stop] = weights[:, ell] @ S
+        projected[:, start:stop] = weights[:, ell] @ _spline(spectrum, nodes[start:stop], ell)
 
     used = np.flatnonzero(projected.any(axis=0))
     return int(used[0]), projected[:, used[0] : used[-1] + 1]

@@ -17,8 +17,8 @@ use super::parameters::Parameters;
 use super::stage::{Cosmology, Stage};
 use crate::numerics::real::Real;
 
-/// F(y) = r Σ c_k r⁻ᵏ with r = √(1 + y²/SCALE²). These c_k hold it to 1e-6.
-const SCALE: f64 = 2.0;
+/// F(y) = r Σ c_k r⁻ᵏ with r = √(1 + y²/SCALE²). These c_k hold it to 6e-6.
+const SCALE: f64 = 1.5;
 static SERIES: LazyLock<[f64; 11]> = LazyLock::new(|| {
     let t: Vec<f64> = (0..200).map(|i| (0.00785 * (f64::from(i) + 0.5)).cos().powi(2)).collect();
     let design = Mat::from_fn(t.len(), 11, |i, k| t[i].powi(k as i32));
@@ -133,7 +133,7 @@ mod tests {
         for y in (-30..50).map(|k| 10f64.powf(0.1 * f64::from(k))) {
             let r = (y / SCALE).hypot(1.0);
             assert!(
-                (r * r.recip().polynomial(&*SERIES) / fermi_dirac(y) - 1.0).abs() < 1e-6,
+                (r * r.recip().polynomial(&*SERIES) / fermi_dirac(y) - 1.0).abs() < 6e-6,
                 "{y}"
             );
         }

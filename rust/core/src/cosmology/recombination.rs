@@ -200,7 +200,8 @@ impl Recombination {
     /// The fit for last scattering or for drag.
     #[inline(always)]
     fn shift<T: Real>(&self, at: Variables<T>, star: bool) -> (T, Variables<T>) {
-        let (fit, neutrinos) = if star { (&STAR, &neutrino_fit::STAR) } else { (&DRAG, &neutrino_fit::DRAG) };
+        let (fit, neutrinos) =
+            if star { (&STAR, &neutrino_fit::STAR) } else { (&DRAG, &neutrino_fit::DRAG) };
         fit.at(at, if self.neutrinos.is_some() { neutrinos } else { &[] })
     }
 

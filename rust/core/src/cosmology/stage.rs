@@ -228,7 +228,10 @@ mod tests {
             cosmology(&physical, &everything)?,
             cosmology(&[&physical[..], &[("mnu", 0.9), ("nnu", 2.7)]].concat(), &everything)?,
             cosmology(&[&physical[..], &[("nnu", 3.5)]].concat(), &everything)?,
-            cosmology(&[("omegam", 0.3), ("hrd", 100.0), ("mnu", 0.01)], &everything[1..])?,
+            cosmology(
+                &[("omegam", 0.3), ("hrd", 100.0), ("mnu", 0.01), ("nnu", 3.3)],
+                &everything[1..],
+            )?,
         ] {
             let (mut values, mut scratch) =
                 (vec![f64::NAN; cosmology.slots], vec![0.0; cosmology.scratch]);

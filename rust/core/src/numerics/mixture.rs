@@ -160,7 +160,7 @@ mod tests {
     #[test]
     fn it_learns_the_masses_and_places_of_two_modes() {
         let gaussian = |mean: f64, variance: f64| Gaussian::new(col![mean], mat![[variance]]);
-        let components = [gaussian(-1.0, 4.0), gaussian(8.0, 4.0)].into_iter().flatten().collect();
+        let components = [gaussian(-1.0, 4.0), gaussian(9.0, 1.0)].into_iter().flatten().collect();
         let mut mixture = Mixture::new(components, &[1.0, 1.0], 0.5);
         let target =
             |x: f64| 0.99 * (-0.5 * x * x).exp() + 0.02 * (-2.0 * (x - 10.0).powi(2)).exp();

@@ -1,0 +1,157 @@
+"""Samples of a posterior, and what follows from them at once: limits, problems and notes."""
+
+import functools
+from typing import Any
+
+from wde_rs._util.arrays import Array
+from wde_rs._util.errors import BEYOND_EMULATOR
+from wde_rs.analysis import bands, limits
+from wde_rs.analysis.goodness import Goodness, goodness
+from wde_rs.analysis.modes import Modes, modes
+from wde_rs.engine.compatibility import compressed_cmb
+from wde_rs.engine.compiled import LogPosterior
+from wde_rs.engine.fits import early_dark_energy
+from wde_rs.sampling import prior as priors
+from wde_rs.sampling.convergence import MAX_EARLY, MAX_OUTSIDE, Convergence
+from wde_rs.sampling.samples import Samples
+from wde_rs.spec.description import Spectra
+
+_METHODS = {
+    "emcee": "Foreman-Mackey et al. 2013, arXiv:1202.3665 (emcee)",
+    "nuts": "Hoffman & Gelman 2014, arXiv:1111.4246 (NUTS, through nuts-rs)",
+}
+
+
+class Results:
+    """The samples `drawn` from a `posterior` after burn-in, and their `convergence`.
+
+    `analyses` holds what has been computed since.
+    """
+
+    def __init__(self, posterior: LogPosterior, drawn: Samples, convergence: Convergence) -> None:
+        self.posterior, self.drawn, self.convergence = posterior, drawn, convergence
+        self.names, self.chain, self.points = drawn.names, drawn.chain, drawn.points
+        self.analyses: dict[str, Any] = {}
+
+    @functools.cached_property
+    def outside(self) -> float:
+        """The share of the samples beyond the limits of the CMB emulator."""
+        return self.posterior.backend.outside(self.points) if self.posterior.spectra_sets else 0.0
+
+    @functools.cached_property
+    def early_share(self) -> float | None:
+        """The share of the samples in which dark energy is over 1% at recombination."""
+        return self.posterior.early_share(self.points) if self.posterior.has_recombination else None
+
+    @functools.cached_property
+    def goodness(self) -> Goodness:
+        """Each set's χ² at the best fit, and what is amiss with it."""
+        return goodness(self.posterior)
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the samples cannot be trusted."""
+        found, report = list(self.goodness.problems), self.convergence
+        if compressed_cmb(self.posterior.data) and (self.early_share or 0) > MAX_EARLY:
+            where = f"in {self.early_share:.1%} of the samples"
+            found.append(early_dark_energy(self.posterior, where))
+        found += self._emulator_problems()
+        if report.problem:
+            found.append(
+                f"the chain stopped at {report.steps:,} steps and needs about "
+                f"{report.steps_needed:,}: {report.problem}"
+            )
+        if report.camb_failures > 0.005 * report.steps * report.walkers:
+            found.append("CAMB failed at enough proposals to act as a prior")
+        if report.divergences > 0.01 * report.steps * report.walkers:
+            found.append('over 1% of the trajectories diverged: use method = "emcee"')
+        return found
+
+    def _emulator_problems(self) -> list[str]:
+        check, advice = self.analyses.get("verify"), 'sample with cmb = "camb"'
+        terms = [term for dataset in self.posterior.data for term in dataset.terms]
+        if self.outside > MAX_OUTSIDE:
+            return [f"{self.outside:.1%} of the samples lie {BEYOND_EMULATOR}: {advice}"]
+        if check and "chi2" in check["errors"] and not check["passed"]:
+            return [f"the CMB emulator failed its check against CAMB: {advice}"]
+        if not check and any(isinstance(term, Spectra) and not term.confirmed for term in terms):
+            return ["CAMB has yet to check the emulator that was trained for this run: verify it"]
+        return []
+
+    @property
+    def converged(self) -> bool:
+        """Whether there are no `problems`."""
+        return not self.problems
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the results must know."""
+        posterior, notes, report = self.posterior, list(self.goodness.notes), self.convergence
+        for name in compressed_cmb(posterior.data):
+            notes.append(
+                f"{name} assumes negligible dark energy at recombination; it is over 1% there in "
+                f"{self.early_share:.1%} of the samples."
+            )
+        prior = posterior.settings.prior
+        if posterior.spectra_sets and prior and prior.theory != "quintessence":
+            notes.append(
+                f"The CMB's spectra assume general relativity with PPF perturbations: "
+                f"{prior.theory} gravity enters only through the expansion history."
+            )
+        if 0 < self.outside <= MAX_OUTSIDE:
+            notes.append(f"{self.outside:.2%} of the samples lie {BEYOND_EMULATOR}.")
+        if report.divergences:
+            notes.append(
+                f"{report.divergences:,} of {len(self.points):,} NUTS trajectories diverged."
+            )
+        if report.camb_failures:
+            notes.append(f"CAMB failed at {report.camb_failures:,} proposals, which were rejected.")
+        return notes
+
+    @property
+    def citations(self) -> list[str]:
+        """The papers to cite for the data and methods used."""
+        found = [citation for dataset in self.posterior.data for citation in dataset.citations]
+        found += self.posterior.model.citations
+        if self.posterior.settings.prior:
+            found.append("Raveri, Bull, Silvestri & Pogosian 2017, arXiv:1703.05297 (the prior)")
+        if self.posterior.has_recombination:
+            found.append("Lewis, Challinor & Lasenby 2000, astro-ph/9911177 (CAMB)")
+        found += [_METHODS[self.convergence.method], "Lewis 2019, arXiv:1910.13970 (GetDist)"]
+        return list(dict.fromkeys(found))
+
+    @functools.cached_property
+    def statistics(self) -> dict[str, limits.Statistics]:
+        """Each parameter's mean, standard deviation, limits and ESS."""
+        ess = self.convergence.ess
+        table = limits.statistics(self.posterior, self.drawn, smooth=min(ess.values()) >= 100)
+        return {name: row | {"ess": ess[name]} for name, row in table.items()}
+
+    @functools.cached_property
+    def prior_draws(self) -> tuple[LogPosterior, Array] | None:
+        """Dark energy's prior as a posterior, and draws from it; None if it has no freedom."""
+        prior = priors.alone(self.posterior)
+        return None if prior is None else (prior, priors.draws(prior))
+
+    @functools.cached_property
+    def modes(self) -> Modes | None:
+        """What the data taught about w; None if the model has no freedom."""
+        if self.prior_draws is None:
+            return None
+        posterior, (prior, draws) = self.posterior, self.prior_draws
+        learnt, before = posterior.dark_energy(self.points), prior.dark_energy(draws)
+        return modes(posterior.model, bands.redshifts(posterior), learnt, before)
+
+    def __str__(self) -> str:
+        report = self.convergence
+        lines = [f"{'parameter':<11}{'68%':<30}{'95%':<30}{'ESS':>7}"]
+        for name, row in self.statistics.items():
+            quoted = f"{limits.quoted(row):<30}{limits.quoted(row, 95):<30}"
+            lines.append(f"{name:<11}{quoted}{row['ess']:>7.0f}")
+        lines.append(
+            f"\n{report.method}: {report.walkers} chains of {report.steps:,} steps, with an "
+            f"autocorrelation time of {report.tau:.1f} and R̂ = {report.rhat:.3f}."
+        )
+        lines += [str(self.goodness)] if self.goodness.fits else []
+        lines += [str(self.modes)] if self.modes and self.converged else []
+        return "\n".join([*lines, *self.notes, *(f"NOT CONVERGED: {p}." for p in self.problems)])

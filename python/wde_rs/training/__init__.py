@@ -1,1 +1,0 @@
-"""Training the emulator of Planck's spectra: the shipped one, and one for any posterior."""

@@ -1,0 +1,1 @@
+"""Training the shipped CMB emulator: `python -m tools.emulator FOLDER`."""
