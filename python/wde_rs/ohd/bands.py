@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
-from wde_rs._util.arrays import Array
+from wde_rs._util.arrays import Array, spans
 from wde_rs.analysis.bands import LEVELS
 from wde_rs.ohd.cosmology import Cosmology
 from wde_rs.ohd.measurements import Measurements
@@ -61,8 +61,8 @@ class Bands:
     def ranges(self, mask: NDArray[np.bool_]) -> list[tuple[float, float]]:
         """The first and last redshift of each stretch where `mask` holds."""
         order = np.argsort(self.z)
-        z, changes = self.z[order], np.flatnonzero(np.diff(np.r_[0, mask[order], 0]))
-        return [(float(z[start]), float(z[end - 1])) for start, end in changes.reshape(-1, 2)]
+        z = self.z[order]
+        return [(float(z[first]), float(z[last])) for first, last in spans(mask[order])]
 
     def frame(self) -> pl.DataFrame:
         """The rows of `bands.csv`."""
