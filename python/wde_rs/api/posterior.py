@@ -41,7 +41,10 @@ class Posterior(LogPosterior):
         return fits.best_fit(self)
 
     def profile(self, name: str, values: ArrayLike) -> "pl.DataFrame":
-        """`delta_chi2` above the best fit at `values` of one parameter, the others refitted."""
+        """`delta_chi2` above the best fit at `values` of one parameter, the others refitted.
+
+        It includes the priors.
+        """
         return frame({name: values, "delta_chi2": fits.profile(self, name, values)})
 
     def mock(self, seed: int = 0, **truth: float) -> Self:
