@@ -9,6 +9,7 @@ NAMES = [
     "analysis",
     "scaling",
     "planck",
+    "cmb_speed",
     "random_analyses",
     "calibration",
     "faults",

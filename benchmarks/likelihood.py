@@ -1,12 +1,8 @@
-"""One evaluation: beside the peers, NumPy and CAMB; its gradient; and on two threads."""
+"""One evaluation: beside the peers and NumPy; its gradient; and on two threads."""
 
 import wde_rs as wde
 from benchmarks import with_numpy
-from benchmarks.timing import camb_seconds, least, peer, table, walkers
-
-
-def per_walker(call, points):
-    return least(lambda: call(points), 1) / len(points)
+from benchmarks.timing import least, peer, per_walker, table, walkers
 
 
 def on_threads(post, count):
@@ -50,9 +46,8 @@ def main():
     batched = with_numpy.build(posts["desi-bins"], points)
     assert abs(batched(points) - posts["desi-bins"](points)).max() < 0.02
     others.append(("Our algorithm in NumPy", "desi-bins", per_walker(batched, points)))
-    others.append(("CAMB's spectra", "desi-planck-bins", camb_seconds(posts["desi-planck-bins"])))
     rows = [
-        [who, f"`{name}`", f"{1e6 * t:,.1f}", f"{t / ours[name]:,.1f}"] for who, name, t in others
+        [who, f"`{name}`", f"{1e6 * t:,.1f}", f"{float(f'{t / ours[name]:.2g}'):,g}"] for who, name, t in others
     ]
     table(["Code", "Posterior", "µs a walker", "Times ours"], rows)
 

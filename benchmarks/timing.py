@@ -23,6 +23,10 @@ def least(work, seconds=0.3, repeats=3):
     return min(times)
 
 
+def per_walker(call, points):
+    return least(lambda: call(points), 1) / len(points)
+
+
 def walkers(post, count):
     """Points scattered a little around the best fit."""
     best = np.array(list(post.best_fit().params.values()))

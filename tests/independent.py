@@ -34,9 +34,9 @@ def random_analysis(seed):
 def least_chi2(post, starts=300):
     """The least χ² of climbs from many random starts, the best of them polished by SciPy."""
     rng, (low, high) = np.random.default_rng(0), post.bounds
-    guess = np.array([parameter.start for parameter in post.parameters])
+    guess = post.guess
     shape = np.isin(post.names, [*post.model.names, "omk"])
-    reach = np.where(shape, 1, 0.02 if post.spectra else rng.random((20 * starts, 1)))
+    reach = np.where(shape, 1, 0.02 if post.spectra_sets else rng.random((20 * starts, 1)))
     points = guess + reach * (rng.uniform(low, high, (20 * starts, len(low))) - guess)
     points = np.vstack([guess, points[np.isfinite(post.core.ln_posterior(points)[0])][:starts]])
     fits = [post.core.fit(point, []) for point in points]
@@ -56,7 +56,7 @@ def tempered_samples(post, count=20_000):
 
     def ln_p(points):
         values = post.core.ln_posterior(points)[0]
-        if post.spectra:  # beyond the emulator, a slope leads back to it
+        if post.spectra_sets:  # beyond the emulator, a slope leads back to it
             outside = (post.chi2_terms(points)[1] > 0) & np.isfinite(values)
             early = post.observe(guides, points[outside])
             values[outside] = -2000 - np.sum(((early - centres) / scales) ** 2, axis=1) / 2

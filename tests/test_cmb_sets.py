@@ -181,7 +181,7 @@ def test_list_shows_bundles(capsys):
 
 def test_rebuild_gives_the_shipped_sets(shared, tmp_path):
     names = [name for name, known in catalogue().items() if known.kind == "spectra"]
-    assert main(["data", "rebuild", *names, "--all", "--out", str(tmp_path)]) == 0
+    assert main(["data", "rebuild", *names, "--out", str(tmp_path)]) == 0
     for name in members(names):
         new, old = (
             msgspec.json.decode((folder / f"{name}.json").read_bytes(), type=DataSet)

@@ -30,7 +30,7 @@ def post():
 
 
 def walkers(post, count, seed=0, spread=0.002):
-    start, (low, high) = np.array([p.start for p in post.parameters]), post.bounds
+    start, (low, high) = post.guess, post.bounds
     return start + spread * (
         np.random.default_rng(seed).uniform(low, high, (count, len(low))) - start
     )
@@ -188,7 +188,7 @@ def test_named_calls_ignore_nothing():
     with pytest.raises(ValueError, match="w is not a parameter"):
         post.chi2(**PLANCK, w=-0.8)
     for call in (post.chi2, post.derived):
-        with pytest.raises(ValueError, match="where recombination is fitted"):
+        with pytest.raises(ValueError, match=r"ombh2 must stay between 0\.005 and 0\.1"):
             call(**PLANCK | {"ombh2": 0.2})
     assert np.isnan(post.observe([wde.Observable("rdrag")], [67, 0.2, 0.1]))
 

@@ -1,6 +1,7 @@
 """Values computed outside the project, and published ones."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ import wde_rs as wde
 from wde_rs.spec.settings import checked
 
 
-def cases(shared, name):
-    return json.loads((shared / "checks" / name).read_text())
+def cases(name):
+    return json.loads((Path(__file__).parent / "checks" / name).read_text())
 
 
 def posterior(case, name, **options):
@@ -18,8 +19,8 @@ def posterior(case, name, **options):
     return wde.Posterior(model, [name], parameters={"ombh2": (0.005, 0.1)}, **options)
 
 
-def test_chi2_and_background(shared):
-    for case in cases(shared, "cobaya.json") + cases(shared, "camb.json"):
+def test_chi2_and_background():
+    for case in cases("cobaya.json") + cases("camb.json"):
         for name, expected in case["chi2"].items():
             post, point = posterior(case, name), case["params"]
             chi2 = post.chi2(**point)[name]
@@ -40,16 +41,16 @@ def test_chi2_and_background(shared):
 
 
 @pytest.mark.parametrize("index", [1, 2, 3, 4])
-def test_planck_through_camb(shared, index):
-    case = cases(shared, "camb.json")[index]
+def test_planck_through_camb(index):
+    case = cases("camb.json")[index]
     ((name, expected),) = case["chi2"].items()
     chi2 = posterior(case, name, cmb="camb").chi2(**case["params"])[name]
     assert chi2 == pytest.approx(expected, abs=0.05)
 
 
 @pytest.mark.parametrize("method", ["emcee", "nuts"])
-def test_posteriors(shared, method):
-    for preset, expected in cases(shared, "posteriors.json").items():
+def test_posteriors(method):
+    for preset, expected in cases("posteriors.json").items():
         samples = wde.Posterior.from_preset(preset).sample(method=method, ess=4000).samples
         for name, truth in expected.items():
             ours, where = samples[name], f"{preset}: {name}"

@@ -34,7 +34,7 @@ def test_ranges_of_w():
 @pytest.mark.parametrize("name", presets.names())
 def test_written_settings_give_the_same_posterior(tmp_path, name):
     post = wde.Posterior.from_preset(name)
-    start = [parameter.start for parameter in post.parameters]
+    start = post.guess
     for written in (presets.preset(name), post.resolved):
         again = from_text(tmp_path, settings.as_toml(written))
         assert again.resolved == post.resolved
@@ -74,8 +74,8 @@ def test_long_data_entries_survive_writing(tmp_path):
         ('data = ["jla"]\n[parameters]\nomegam = "0.3"', r"must be \[low, high\]"),
         ('data = ["jla"]\n[parameters]\nH0 = {mean = 70, sigm = 1}', "did you mean 'sigma'"),
         ('data = ["jla"]\n[parameters]\nH0 = {mean = 70, sigma = 0}', "positive sigma"),
-        ('data = ["jla"]\n[parameters]\ntau = 0.05', "only to Planck's spectra"),
-        ('data = ["bbn"]\n[parameters]\nomegam = 0.3', "derived here"),
+        ('data = ["jla"]\n[parameters]\ntau = 0.05', "no data set here depends on it"),
+        ('data = ["bbn"]\n[parameters]\nomegam = 0.3', "derived from them"),
         ('data = ["jla"]\n[model]\nkind = "wcdm"\n[parameters]\nw = 0.2', "must be negative"),
     ],
 )

@@ -4,17 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
-import wde_rs as wde
 from tests.stored import FORMAT1, copied
 from tests.test_folder import posix, started
-from wde_rs.analysis import verification
-from wde_rs.engine import boltzmann
-from wde_rs.training import train
 
 
 def command(*words, encoding="utf-8", **variables):
@@ -101,19 +95,3 @@ run.summary(), run.triangle()
 print(logging.root.manager.disable, logging.root.handlers, getdist.chains.print_load_details)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "10 [] True\n"
-
-
-def test_an_unwritable_cache_does_not_stop_training(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("WDE_CACHE_DIR", str(tmp_path / "file" / "cache"))
-    passed = verification.Verification(60, [], {"chi2": 0.01, "chi2_mean": 0.0}, {}, True)
-    monkeypatch.setattr(verification, "verify", lambda *_: passed)
-    post = wde.Posterior(wde.LCDM(), ["planck2018"])
-    assert post.with_emulator(confirmed=False).sample(method="nuts", seed=1, ess=100).converged
-
-    monkeypatch.setattr(boltzmann, "spectra", lambda _: np.ones(3))
-    monkeypatch.setattr(train.planck, "likelihood", lambda _: None)
-    monkeypatch.setattr(train.emulator, "fit", lambda _, inputs, spectra: len(spectra))
-    with ThreadPoolExecutor(1) as post.executor:
-        cloud = train.Cloud(post, wde.load(FORMAT1 / "planck2018").points, 20)
-        assert train.train([cloud], ["planck2018"]) == [20]

@@ -1,6 +1,6 @@
 """Call CAMB at both designs, keeping each call in FOLDER, and write the emulator into the package.
 
-It takes about 50 CPU minutes, and picks up where it was stopped.
+It takes about an hour of CPU, and picks up where it was stopped.
 """
 
 import hashlib
@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import camb
 import msgspec
 import numpy as np
 
@@ -20,7 +21,7 @@ from wde_rs.data.records import SHIPPED
 from wde_rs.engine import boltzmann, emulator
 from wde_rs.spec.settings import checked
 
-CALLS = {design.first: 3600, design.second: 800}
+CALLS = {design.first: 3800, design.second: 400}
 CURVED_WEIGHT = 0.5  # CAMB's own noise is larger there
 
 
@@ -31,7 +32,7 @@ def call(task):
         return
     try:
         values = point.values | {"H0": boltzmann.settings_of(point).H0}
-    except ValueError:  # no H0 gives this θ*
+    except camb.CAMBError:  # no H0 gives this θ*
         return
     values.pop("thetastar")
     if not isinstance(result := boltzmann.spectra(boltzmann.Point(point.model, values)), str):
@@ -71,7 +72,7 @@ def write(polynomials):
     for name, polynomial in polynomials.items():
         arrays[name] = np.frombuffer(msgspec.json.encode(polynomial.emulator), np.uint8)
         arrays[f"{name}_weights"] = polynomial.weights.astype(np.float32)
-        arrays[f"{name}_scales"] = polynomial.scales
+        arrays[f"{name}_points"] = polynomial.points.astype(np.float32)
     np.savez(content := io.BytesIO(), **arrays)
     for old in SHIPPED.glob("emulator-*.npz"):
         old.unlink()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 import wde_rs as wde
-from wde_rs.engine.emulator import DEGENERATE, Polynomial
+from wde_rs.engine.emulator import DEGENERATE, Polynomial, products
 from wde_rs.engine.folding import applied
 from wde_rs.spec.description import Emulator, Observable
 from wde_rs.spec.multipoles import COUNT, FIRST_SPLINED, NODES, PLACES
@@ -148,7 +148,7 @@ def _least_squares(design, values, weights):
 
 
 def _polynomial(training, transform, centre, amplitude, monomials, weights):
-    """Its limits and its terms' scales come from the training points, and unused inputs go."""
+    """Its limits come from the training points, and unused inputs go."""
     variables = (training.inputs - centre) @ transform.T
     degree = [max(monomial.count(k) for monomial in monomials) for k in range(len(transform))]
     used = np.flatnonzero(degree)
@@ -163,13 +163,7 @@ def _polynomial(training, transform, centre, amplitude, monomials, weights):
         monomials=[np.searchsorted(used, monomial).tolist() for monomial in monomials],
         amplitude=amplitude[read].tolist(),
     )
-    terms = Polynomial(emulator, weights, np.ones(len(monomials))).terms(training.inputs[:, read])
-    counted = (terms != 0) * training.weights[:, None] ** 2
-    return Polynomial(emulator, weights, np.sqrt(np.average(terms**2, axis=0, weights=counted)))
-
-
-def _design(variables, monomials):
-    return np.column_stack([variables[:, list(monomial)].prod(axis=1) for monomial in monomials])
+    return Polynomial(emulator, weights, training.inputs[:, read])
 
 
 def fit(training):
@@ -190,14 +184,14 @@ def fit(training):
     for count in (TERMS["spectra"] // 2, TERMS["spectra"]):
         monomials = _greedy(variables, whitened, weights, count, low)
         errors = np.linalg.norm(
-            _least_squares(_design(variables, monomials), whitened, weights)[1], axis=1
+            _least_squares(products(variables, monomials), whitened, weights)[1], axis=1
         )
         weights = training.weights / np.hypot(1, errors / np.quantile(errors, 0.9))
-    coefficients, errors = _least_squares(_design(variables, monomials), spectra, weights)
+    coefficients, errors = _least_squares(products(variables, monomials), spectra, weights)
     own = polarisation.any(axis=0)
     coefficients[:, own] = 0
     coefficients[: len(low), own] = _least_squares(
-        _design(variables, low), spectra[:, own], weights
+        products(variables, low), spectra[:, own], weights
     )[0]
     found = {
         "spectra": _polynomial(training, transform, centre, amplitude, monomials, coefficients.T)
@@ -209,6 +203,6 @@ def fit(training):
     amplitude[[_place("logA"), _place("ln potential"), _place("ln H0")]] = 0.5, 1, 0.69
     rest = (training.sigma8 / np.exp(training.inputs @ amplitude))[:, None]
     monomials = _greedy(variables, rest, weights, TERMS["sigma8"])
-    coefficients, misses = _least_squares(_design(variables, monomials), rest, weights)
+    coefficients, misses = _least_squares(products(variables, monomials), rest, weights)
     found["sigma8"] = _polynomial(training, transform, centre, amplitude, monomials, coefficients.T)
     return found, np.linalg.norm(errors * scale @ bandpowers.T, axis=1), (misses / rest)[:, 0]

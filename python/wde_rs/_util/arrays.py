@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 def floats(values: ArrayLike, what: str) -> Array:

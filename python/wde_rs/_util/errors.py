@@ -47,8 +47,8 @@ class ExtrapolationError(ValueError):
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} lies {BEYOND_EMULATOR}: add data or narrow the ranges, or sample with "
-            'cmb = "camb"'
+            f"{self.args[0]} lies {BEYOND_EMULATOR}: add data or narrow the ranges. Only "
+            'sampling, chi2 and spectra can go there, with cmb = "camb"'
         )
 
 

@@ -8,6 +8,7 @@ from scipy import special
 from wde_rs import _core
 from wde_rs._util.arrays import Array
 from wde_rs.data.degeneracy import degenerate
+from wde_rs.engine.backends import by_label, low_ell_best
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.engine.fits import search
 from wde_rs.spec.description import DataSet, FoldedLowEll, LowEll, Table
@@ -25,7 +26,8 @@ _CAUSES = (
 class SetFit(msgspec.Struct, frozen=True):
     """A set's χ² at the best fit, its measurements, and the chance `p` of a χ² as high.
 
-    `points` and `p` are None for a set that was stored without its count.
+    For a table of the low multipoles, χ² is −2 ln L with its publisher's normalisation, and
+    `points` and `p` are None. So they are for a set that was stored without its count.
     """
 
     chi2: float
@@ -42,7 +44,7 @@ class Goodness(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         parts = [
-            f"{name} {fit.chi2:.1f}" + (f" ({fit.points:,} points)" if fit.points else "")
+            f"{name} {fit.chi2:.1f}" + (f" ({fit.points:,} points)" if fit.points else " (−2 ln L)")
             for name, fit in self.fits.items()
         ]
         return f"χ² at the best fit: {', '.join(parts)}." if parts else ""
@@ -56,13 +58,12 @@ def _floor(dataset: DataSet) -> float:
         if isinstance(term, Table):
             floor += chebyshev.chebgrid2d(unit, unit, term.coefficients).min()
         elif isinstance(term, LowEll | FoldedLowEll):
-            floor += chebyshev.chebval(unit, np.transpose(term.coefficients)).min(axis=1).sum()
+            floor += low_ell_best(term)[1].sum()
     return float(floor)
 
 
 def _set_chi2(posterior: LogPosterior, dataset: DataSet, point: Array) -> float:
-    own = np.equal(posterior.core.labels(), dataset.name)
-    return float(posterior.chi2_terms(point)[0][0, own].sum())
+    return by_label(posterior.core, point)[dataset.name]
 
 
 def _chance(dataset: DataSet, chi2: float) -> float:
@@ -150,8 +151,11 @@ def goodness(posterior: LogPosterior) -> Goodness:
     fits, notes = {}, [] if problems else _tensions(posterior)
     for dataset in posterior.data:
         chi2, points = _set_chi2(posterior, dataset, best.point), dataset.points
-        fits[dataset.name] = SetFit(
-            chi2, points or None, _chance(dataset, chi2) if points else None
+        counted = points and not any(
+            isinstance(term, LowEll | FoldedLowEll) for term in dataset.terms
+        )
+        fits[dataset.name] = (
+            SetFit(chi2, points, _chance(dataset, chi2)) if counted else SetFit(chi2, None, None)
         )
         about = f"χ² = {chi2:,.1f} for {points:,} points"
         freedom = points - len(posterior.names)

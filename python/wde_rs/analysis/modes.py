@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 from scipy import linalg
 
-from wde_rs._util.arrays import Array, spans
+from wde_rs._util.arrays import Array, Mask, spans
 from wde_rs.spec.models import Bins, DarkEnergyModel
 
 # A mode, or a redshift, is the data's when they at least halve the prior's variance there.
@@ -58,7 +58,7 @@ def _centres(model: Bins) -> tuple[Array, Array]:
     return model.lower_edges + model.widths / 2, model.widths
 
 
-def _response(model: Bins, z: Array, free: Array, resolution: Array) -> Array:
+def _response(model: Bins, z: Array, free: Mask, resolution: Array) -> Array:
     """The share of a real feature of w around each `z` that the posterior's mean would show.
 
     A smooth prior carries what is measured at one redshift to all others, so the band can be
@@ -73,7 +73,7 @@ def _response(model: Bins, z: Array, free: Array, resolution: Array) -> Array:
     return np.asarray(np.divide(shown, whole, out=np.ones(len(z)), where=whole > 0.01))
 
 
-def _crossing(model: DarkEnergyModel, z: Array, rows: Array, informed: Array) -> list[float]:
+def _crossing(model: DarkEnergyModel, z: Array, rows: Array, informed: Mask) -> list[float]:
     """Quantiles of where w crosses −1, between the two redshifts that best show that it does."""
     above = model.w(z, rows) > -1
     sides = above[:, informed].astype(np.float32)

@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 
 from wde_rs._util.arrays import Array
 from wde_rs.engine import predictions
-from wde_rs.engine.backends import predicted
+from wde_rs.engine.backends import low_ell, low_ell_best, predicted
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.spec.description import (
     MAGNITUDES,
@@ -88,14 +88,8 @@ def _spectra(posterior: LogPosterior, term: Bandpowers | LowEll, point: Array) -
         found = pulls.measured - pulls.response @ predicted(term.windows, spectra, values)
         return [*map(Residual, pulls.spectrum, pulls.ell, found)]
     # A low multipole's residual is the root of its χ² above the least, signed as data less model.
-    low, high = np.transpose(term.ranges)
-    power = predicted([term.window], spectra, values) + term.offsets
-    t, unit = 2 * (np.log(power) - low) / (high - low) - 1, np.linspace(-1, 1, 2001)
-    curves = chebyshev.chebval(unit, np.transpose(term.coefficients))
-    excess = chebyshev.chebval(t, np.transpose(term.coefficients), tensor=False) - curves.min(
-        axis=1
-    )
-    found = np.sign(unit[curves.argmin(axis=1)] - t) * np.sqrt(np.maximum(excess, 0))
+    (t, chi2), (best, least) = low_ell(term, spectra, values), low_ell_best(term)
+    found = np.sign(best - t) * np.sqrt(np.maximum(chi2 - least, 0))
     return [
         Residual(term.window.spectrum, ell, pull) for ell, pull in zip(term.ell, found, strict=True)
     ]

@@ -8,7 +8,7 @@ from wde_rs._util.errors import BEYOND_EMULATOR
 from wde_rs.analysis import bands, limits
 from wde_rs.analysis.goodness import Goodness, goodness
 from wde_rs.analysis.modes import Modes, modes
-from wde_rs.engine.compatibility import compressed_cmb
+from wde_rs.engine.compatibility import caveats, compressed_cmb
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.engine.fits import early_dark_energy
 from wde_rs.sampling import prior as priors
@@ -91,6 +91,12 @@ class Results:
             notes.append(
                 f"{name} assumes negligible dark energy at recombination; it is over 1% there in "
                 f"{self.early_share:.1%} of the samples."
+            )
+        notes += caveats(posterior.data, posterior.optional)
+        if not posterior.backend.quick:
+            notes.append(
+                "The samples rest on CAMB's spectra. Best fits and their χ², tensions, "
+                "significance, evidence and any σ8 in the data come from the emulator."
             )
         prior = posterior.settings.prior
         if posterior.spectra_sets and prior and prior.theory != "quintessence":

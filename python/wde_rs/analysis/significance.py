@@ -2,6 +2,7 @@
 
 import functools
 import time
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -60,13 +61,19 @@ class Significance(msgspec.Struct, frozen=True):
 def lcdm_of(posterior: LogPosterior) -> LogPosterior:
     """ΛCDM on the same data, with the same ranges for the other parameters."""
     given = posterior.settings.parameters
-    dark = {name for each in posterior.model.declarations for name in (each.name, each.alias)}
-    shared = {name: value for name, value in given.items() if name not in dark}
+    shared = {name: value for name, value in given.items() if name not in posterior.model.settable}
     return posterior.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
 
 
-def against_lcdm(posterior: LogPosterior) -> tuple[LogPosterior, Array, Array, float]:
-    """ΛCDM and its best fit, then the best fit of `density`, and its Δχ²."""
+class Contest(NamedTuple):
+    lcdm: LogPosterior
+    lcdm_best: Array
+    best: Array
+    delta_chi2: float
+
+
+def against_lcdm(posterior: LogPosterior) -> Contest:
+    """The best fits of `posterior` and of ΛCDM on its data."""
     if not set(posterior.model.names) & set(posterior.names):
         raise NotNestedError("the model has no free dark-energy parameter to test against ΛCDM")
     lcdm, free = lcdm_of(posterior), posterior
@@ -76,7 +83,7 @@ def against_lcdm(posterior: LogPosterior) -> tuple[LogPosterior, Array, Array, f
     simple, best = trusted(lcdm, simple, "ΛCDM's best fit"), trusted(free, best)
     if not (simple.converged and best.converged):
         raise ValueError("no two searches agree on the best fit: use fewer bins, or a prior")
-    return lcdm, simple.point, best.point, best.chi2 - simple.chi2
+    return Contest(lcdm, simple.point, best.point, best.chi2 - simple.chi2)
 
 
 def _refit(
@@ -85,10 +92,10 @@ def _refit(
     truth: Array,
     seed: int,
     observed: float,
-    mocks: tuple[int, int],
+    mocks: range,
 ) -> Array:
     """How many of the `mocks` do as well as the data, and how many have no trusted fit."""
-    delta_chi2 = free.core.mock_delta_chi2(lcdm.core, truth, seed, *mocks)
+    delta_chi2 = free.core.mock_delta_chi2(lcdm.core, truth, seed, mocks.start, mocks.stop)
     # The fits are good to 1e-4, so closer values than this are ties.
     return np.array([np.sum(delta_chi2 <= observed + 5e-4), np.isnan(delta_chi2).sum()])
 
@@ -100,7 +107,7 @@ def _wilks(posterior: LogPosterior, best: Array, delta_chi2: float) -> float | N
         (p, value) for p, value in zip(posterior.parameters, best, strict=True) if p.name in lcdm
     ]
     bounded = any(p.normal or value in p.range or lcdm[p.name] in p.range for p, value in dark)
-    bounded |= posterior.model.w(1e9, posterior.dark_energy(best)) > -1e-6
+    bounded |= bool(posterior.model.w(1e9, posterior.dark_energy(best)) > -1e-6)
     if bounded or isinstance(posterior.model, Bins):
         return None
     return float(stats.norm.isf(stats.chi2.sf(-delta_chi2, len(dark)) / 2))
@@ -119,12 +126,12 @@ def significance(posterior: LogPosterior, mocks: int, seed: int) -> Significance
             done, size = 0, 4
             while done < mocks:
                 began, end = time.monotonic(), min(done + size, mocks)
-                counts.append(refit((done, end)))
+                counts.append(refit(range(done, end)))
                 bar.update(end - done)
                 # Batches grow to about a third of a second, between which Ctrl-C is heard.
                 done, size = end, size * (2 if time.monotonic() - began < 0.2 else 1)
     else:
-        batches = [(first, min(first + 500, mocks)) for first in range(0, mocks, 500)]
+        batches = [range(first, min(first + 500, mocks)) for first in range(0, mocks, 500)]
         counts = spread(refit, batches, posterior.executor, "mocks")
 
     exceeding, extrapolated = np.sum(counts, axis=0).tolist()

@@ -1,5 +1,7 @@
 """CAMB's verdict on a run."""
 
+from typing import NamedTuple
+
 import msgspec
 import numpy as np
 
@@ -59,7 +61,11 @@ def verify(posterior: LogPosterior, samples: Samples, count: int) -> Verificatio
     return Verification(len(chosen), failures, errors, shifts, passed)
 
 
-_Found = tuple[dict[str, float], dict[str, float], list[str], bool]
+class _Found(NamedTuple):
+    errors: dict[str, float]
+    shifts: dict[str, float]
+    failures: list[str]
+    close: bool
 
 
 def _enough(failures: list[str], points: Array) -> None:
@@ -73,23 +79,14 @@ def _spectra(posterior: LogPosterior, points: Array) -> _Found:
     _enough(failures, points)
     # Whatever else the sets hold is the same on both sides.
     rest = camb.core.chi2(points).reshape(len(points), -1)[:, :-1]
-    exact, emulated = (
-        chi2.sum(axis=1) + rest.sum(axis=1),
-        posterior.chi2_terms(points)[0].sum(axis=1),
-    )
-    error, points = (emulated - exact)[np.isfinite(exact)], points[np.isfinite(exact)]
-    moved = np.average(points, axis=0, weights=np.exp((error - error.max()) / 2)) - points.mean(
-        axis=0
-    )
+    error = posterior.chi2_terms(points)[0].sum(axis=1) - rest.sum(axis=1) - chi2.sum(axis=1)
+    error, points = error[np.isfinite(error)], points[np.isfinite(error)]
+    weights = np.exp((error - error.max()) / 2)
+    moved = np.average(points, axis=0, weights=weights) - points.mean(axis=0)
     shifts = dict(zip(posterior.names, (moved / points.std(axis=0)).tolist(), strict=True))
-    errors = {"chi2": float(error.std(ddof=1)), "chi2_mean": float(error.mean())}
-    return (
-        errors,
-        shifts,
-        failures,
-        errors["chi2"] <= MAX_SCATTER["omk" in posterior.optional]
-        and abs(errors["chi2_mean"]) <= MAX_OFFSET,
-    )
+    scatter, offset = float(error.std(ddof=1)), float(error.mean())
+    close = scatter <= MAX_SCATTER[posterior.curved] and abs(offset) <= MAX_OFFSET
+    return _Found({"chi2": scatter, "chi2_mean": offset}, shifts, failures, close)
 
 
 def _background(posterior: LogPosterior, points: Array) -> _Found:
@@ -121,4 +118,4 @@ def _background(posterior: LogPosterior, points: Array) -> _Found:
         far = ((values < (0.015, 0.05, 0)) | (values > (0.03, 0.25, 0.01))).any(axis=1)
         allowed[far, -2:] = 1e-3
     worst = {q: float(errors[:, quantities == q].max()) for q in dict.fromkeys(quantities.tolist())}
-    return worst, {}, failures, bool((errors <= allowed).all())
+    return _Found(worst, {}, failures, bool((errors <= allowed).all()))

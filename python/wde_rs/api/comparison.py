@@ -18,10 +18,11 @@ from wde_rs.analysis import bands
 from wde_rs.analysis.significance import against_lcdm
 from wde_rs.api.posterior import Posterior
 from wde_rs.api.run import Run
+from wde_rs.engine.compatibility import require_optical_depth
 from wde_rs.output import figures
 from wde_rs.spec.description import DataSet, Observable
 from wde_rs.spec.models import Bins
-from wde_rs.spec.parameters import declarations
+from wde_rs.spec.parameters import Parameter, declarations
 from wde_rs.spec.settings import CorrelationPrior
 
 REDSHIFTS = (0.0, 0.5, 1.0, 2.0)
@@ -91,7 +92,7 @@ def _row(name: str, run: Run) -> dict[str, Any]:
     ):
         row |= {key: values.mean(), f"{key}_std": values.std()}
     try:
-        return row | {"delta_chi2": against_lcdm(posterior)[-1]}
+        return row | {"delta_chi2": against_lcdm(posterior).delta_chi2}
     except NotNestedError:
         return row | {"delta_chi2": None}
 
@@ -99,7 +100,7 @@ def _row(name: str, run: Run) -> dict[str, Any]:
 def _with_prior(base: Posterior, name: str) -> Posterior:
     theory, _, shape = name.partition(":")
     prior = None if name == "none" else CorrelationPrior(theory, shape or "exp")
-    dark, parameters = ("w", *base.model.names), base.resolved.parameters
+    dark, parameters = base.model.settable, base.resolved.parameters
     if prior and prior.w_range:
         parameters = {k: v for k, v in parameters.items() if k not in dark}
     return base.replace(prior=prior, parameters=parameters)
@@ -125,7 +126,12 @@ def _with_data(base: Posterior, without: list[list[DataSet]], *others: str) -> P
     pairs = zip(base.settings.data, base.groups, strict=True)
     entries = [*others, *(entry for entry, group in pairs if group not in without)]
     # Ranges of parameters that only the dropped sets needed go with them.
-    given = base.settings.parameters
+    needed = declarations(base.settings, base.data, []).values()
+    defaults = {each.name: Parameter(each.name, each.range, each.normal) for each in needed}
+    usual = {each.name for each in base.parameters if each == defaults.get(each.name)}
+    given = {
+        k: v for k, v in base.settings.parameters.items() if k not in usual - base.model.settable
+    }
     declared = declarations(base.settings, data.load(entries), given).values()
     known = {name for each in declared for name in (each.name, each.alias)}
     return base.replace(data=entries, parameters={k: v for k, v in given.items() if k in known})
@@ -166,6 +172,8 @@ def compare(
         variants = {"all data": base}
         for entry, group in zip(base.settings.data, base.groups, strict=True):
             variants[f"without {_entry_name(entry, group)}"] = _with_data(base, [group])
+    for variant in variants.values():
+        require_optical_depth(variant.data, variant.parameters)
     target = None if folder is None else output_folder(folder, overwrite=overwrite)
 
     runs = {}

@@ -26,7 +26,6 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
         "--out", type=Path, default="rebuilt", metavar="DIR", help="default: rebuilt"
     )
     rebuild.add_argument("--overwrite", action="store_true", help="replace these sets in DIR")
-    rebuild.add_argument("--all", action="store_true", help="every set, as with no NAME")
 
 
 def _list(args: argparse.Namespace) -> None:

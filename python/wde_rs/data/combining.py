@@ -30,7 +30,7 @@ def check(sets: list[DataSet]) -> None:
             if parameter in priors:
                 raise ValueError(
                     f"{first.name} cannot be combined with the prior on {parameter} that comes "
-                    f"with {second.name}: {reason}"
+                    f"with {second.name} or its bundle: {reason}"
                 )
 
     measuring = [data for data in sets if _spectra(data)]

@@ -14,7 +14,7 @@ from wde_rs._util.errors import CambWarning
 from wde_rs._util.workers import spread
 from wde_rs.engine import boltzmann
 from wde_rs.engine.folding import applied
-from wde_rs.spec.description import Bandpowers, DataSet, LowEll, Window
+from wde_rs.spec.description import Bandpowers, DataSet, FoldedLowEll, LowEll, Window
 
 
 def predicted(windows: list[Window], spectra: Array, values: dict[str, float]) -> Array:
@@ -26,6 +26,21 @@ def predicted(windows: list[Window], spectra: Array, values: dict[str, float]) -
     return total
 
 
+def low_ell(term: LowEll, spectra: Array, values: dict[str, float]) -> tuple[Array, Array]:
+    """For each bin: its series' variable, which holds from −1 to 1, and its χ²."""
+    power = np.maximum(predicted([term.window], spectra, values) + term.offsets, 1e-300)
+    low, high = np.transpose(term.ranges)
+    t = 2 * (np.log(power) - low) / (high - low) - 1
+    return t, chebval(t, np.transpose(term.coefficients), tensor=False)
+
+
+def low_ell_best(term: LowEll | FoldedLowEll) -> tuple[Array, Array]:
+    """The same where each bin's χ² is least."""
+    unit = np.linspace(-1, 1, 2001)
+    curves = chebval(unit, np.transpose(term.coefficients))
+    return unit[curves.argmin(axis=1)], curves.min(axis=1)
+
+
 def spectra_chi2(dataset: DataSet, spectra: Array, values: dict[str, float]) -> float:
     """The χ² of a set's bandpowers and low multipoles, from `spectra` on the nodes."""
     chi2 = 0.0
@@ -34,10 +49,7 @@ def spectra_chi2(dataset: DataSet, spectra: Array, values: dict[str, float]) -> 
             chi2 += np.sum((predicted(term.windows, spectra, values) - term.target) ** 2)
             chi2 += term.constant
         elif isinstance(term, LowEll):
-            power = np.maximum(predicted([term.window], spectra, values) + term.offsets, 1e-300)
-            low, high = np.transpose(term.ranges)
-            t = 2 * (np.log(power) - low) / (high - low) - 1
-            series = chebval(t, np.transpose(term.coefficients), tensor=False)
+            t, series = low_ell(term, spectra, values)
             chi2 += series.sum() if abs(t).max() <= 1 else np.inf
     return float(chi2)
 

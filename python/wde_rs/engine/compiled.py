@@ -19,7 +19,6 @@ from wde_rs._util.errors import ExtrapolationWarning
 from wde_rs._util.files import write
 from wde_rs.engine import backends, compatibility
 from wde_rs.engine.boltzmann import Point
-from wde_rs.engine.emulator import OPTIONAL
 from wde_rs.engine.folding import fold
 from wde_rs.spec import parameters
 from wde_rs.spec.description import DataSet, Emulator, Observable
@@ -92,19 +91,16 @@ class LogPosterior:
         self.settings = msgspec.structs.replace(settings, data=entries, model=self.model)
         compatibility.check(data, self.parameters, self.fixed)
 
-        # The CMB sets, and the optional parameters that their emulator must follow.
         self.spectra_sets = [dataset.name for dataset in data if dataset.has_spectra()]
-        flat = {"omk"} if self.fixed.get("omk") == 0 else set()
-        self.optional = frozenset(OPTIONAL.keys() & self.declared.keys() - flat)
+        through_camb = bool(self.spectra_sets) and settings.cmb == "camb"
+        growth = not through_camb and bool(emulators or any(map(DataSet.needs_folding, data)))
+        self._form = parameters.form(self.names, self.fixed, growth=growth)
+        self.optional, self.curved = self._form.optional, self._form.curved
         self._folded, self.emulators = fold(data, self.optional)
         self.emulators |= emulators
         self.core = _core.Posterior(msgspec.json.encode(self.description()))
         self._predictor = functools.lru_cache(maxsize=8)(self.core.predictor)
-        self.backend = (
-            self.camb()
-            if self.spectra_sets and settings.cmb == "camb"
-            else backends.Core(self.core)
-        )
+        self.backend = self.camb() if through_camb else backends.Core(self.core)
 
     def description(self) -> dict[str, Any]:
         """All that the core needs to evaluate it."""
@@ -154,7 +150,10 @@ class LogPosterior:
         settings = checked(msgspec.structs.asdict(self.settings) | changes)
         if "data" in changes:
             return self.from_settings(settings, None, executor)
-        if all(settings.parameters.get(k) == self.settings.parameters.get(k) for k in OPTIONAL):
+        if all(
+            settings.parameters.get(k) == self.settings.parameters.get(k)
+            for k in parameters.OPTIONAL
+        ):
             return self.from_settings(settings, self.data, executor, self._stored_emulators)
         return self.from_settings(settings, self.unfolded(), executor)
 
@@ -192,20 +191,17 @@ class LogPosterior:
     @property
     def measures_hubble(self) -> bool:
         """Whether H0 is a parameter. Otherwise only ratios to it mean anything."""
-        return "H0" in self.declared
+        return self._form.measures_hubble
 
     @property
     def has_recombination(self) -> bool:
         """Whether matter is given as ω_b and ω_c, from which the sound horizon follows."""
-        return "ombh2" in self.declared
+        return self._form.has_recombination
 
     @property
     def derived_names(self) -> list[str]:
         """The derived parameters that a run of this posterior has."""
-        if not self.has_recombination:
-            return ["omegal"] if {"omegam", "omk"} & set(self.names) else []
-        growth = ["sigma8", "S8"] if "sigma8" in self.emulators and self.backend.quick else []
-        return ["omegam", "omegal", "rdrag", "hrd", "thetastar", "zstar", "zdrag", "rstar", *growth]
+        return self._form.derived
 
     def label(self, name: str) -> str:
         """A sampled or derived parameter's symbol, in LaTeX."""
@@ -259,6 +255,8 @@ class LogPosterior:
         """A `quantity` of `Observable` ("H", "DM", "DV/rd", …) at up to 10,000 redshifts `z`."""
         (posterior, point), at = self.at(values), floats(z, "redshifts")
         wanted = [Observable(quantity, redshift) for redshift in at.ravel().tolist()]
+        if quantity in parameters.EMULATED and posterior.chi2_terms(point)[1].any():
+            warnings.warn(ExtrapolationWarning(), stacklevel=2)
         return posterior.observe(wanted, point).reshape(at.shape)
 
     def observe(self, observables: list[Observable], theta: ArrayLike) -> Array:

@@ -5,6 +5,8 @@ growth of structure, which the core computes for any model. `tools/emulator` fit
 """
 
 import functools
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,21 +27,23 @@ OPTIONAL = {"omk": "omkh2", "mnu": "mnu", "nnu": "nnu"}
 class Polynomial:
     """Outputs that are `weights` times the terms of an `emulator`, whose own basis is empty.
 
-    `scales` holds each term's rms over the posteriors that it was trained for.
+    `points` are the inputs at which it was trained.
     """
 
     emulator: Emulator
     weights: Array
-    scales: Array
+    points: Array
 
     def variables(self, inputs: Array) -> Array:
         return np.asarray((inputs - self.emulator.centre) @ np.transpose(self.emulator.transform))
 
+    def amplitudes(self, inputs: Array) -> Array:
+        return np.asarray(np.exp(inputs @ self.emulator.amplitude))
+
     def terms(self, inputs: Array) -> Array:
         """The terms for each row of `inputs`."""
-        variables, amplitude = self.variables(inputs), np.exp(inputs @ self.emulator.amplitude)
-        monomials = [variables[:, factors].prod(axis=1) for factors in self.emulator.monomials]
-        return np.asarray(np.transpose(monomials) * amplitude[:, None])
+        monomials = products(self.variables(inputs), self.emulator.monomials)
+        return monomials * self.amplitudes(inputs)[:, None]
 
     def outputs(self, inputs: Array) -> Array:
         return self.terms(inputs) @ self.weights.T
@@ -50,7 +54,7 @@ class Polynomial:
         return np.asarray(((low <= variables) & (variables <= high)).all(axis=1))
 
     def specialised(self, named: frozenset[str]) -> Self:
-        """The same outputs, with only the terms that vary when just these parameters are `named`."""
+        """The same outputs, with only the terms that vary when just these are `named`."""
         old, transform = self.emulator, np.array(self.emulator.transform)
         quantities = np.array([each.quantity for each in old.inputs])
         unused = [DEGENERATE, *(OPTIONAL[name] for name in OPTIONAL.keys() - named)]
@@ -59,33 +63,43 @@ class Polynomial:
         constants = transform @ (quantities == DEGENERATE) * ("mnu" in named)
 
         columns: dict[tuple[int, ...], Array] = {}
-        scales: dict[tuple[int, ...], float] = {}
-        for factors, column, scale in zip(old.monomials, self.weights.T, self.scales, strict=True):
-            if constant := np.prod([constants[k] for k in factors if k not in kept]):
+        for factors, column in zip(old.monomials, self.weights.T, strict=True):
+            if constant := math.prod(constants[k] for k in factors if k not in kept):
                 monomial = tuple(kept.index(k) for k in factors if k in kept)
                 columns[monomial] = columns.get(monomial, 0) + constant * column
-                scales.setdefault(monomial, scale)
         emulator = Emulator(
             inputs=[each for each, varies in zip(old.inputs, varying, strict=True) if varies],
             centre=np.compress(varying, old.centre).tolist(),
-            transform=transform[np.ix_(kept, varying)].tolist(),
+            transform=transform[kept][:, varying].tolist(),
             limits=[old.limits[k] for k in kept],
             monomials=[*map(list, columns)],
             amplitude=np.compress(varying, old.amplitude).tolist(),
         )
-        return type(self)(
-            emulator, np.column_stack([*columns.values()]), np.array([*scales.values()])
+        held = ~varying & (quantities != DEGENERATE)
+        alike = np.isclose(self.points, old.centre, atol=1e-7)[:, held].all(axis=1)
+        weights = np.column_stack([*columns.values()])
+        return type(self)(emulator, weights, self.points[alike][:, varying])
+
+
+def products(variables: Array, monomials: Sequence[Sequence[int]]) -> Array:
+    """The `monomials` (columns) of each row of `variables`. Each extends an earlier one."""
+    columns = np.ascontiguousarray(variables.T)
+    found: dict[tuple[int, ...], Array] = {}
+    for monomial in map(tuple, monomials):
+        found[monomial] = (
+            found[monomial[:-1]] * columns[monomial[-1]] if monomial else np.ones(len(variables))
         )
+    return np.transpose([*found.values()])
 
 
 @functools.cache
 def shipped(name: str, named: frozenset[str]) -> Polynomial:
-    """The emulator of "spectra" or of "sigma8", for a posterior with these `OPTIONAL` parameters."""
+    """The emulator of "spectra" or of "sigma8", with these `OPTIONAL` parameters."""
     (path,) = SHIPPED.glob("emulator-*.npz")
     with np.load(path) as stored:
         emulator = msgspec.json.decode(stored[name].tobytes(), type=Emulator)
-        weights, scales = (stored[f"{name}_{part}"].astype(float) for part in ("weights", "scales"))
-    return Polynomial(emulator, weights, scales).specialised(named)
+        weights, points = (stored[f"{name}_{part}"].astype(float) for part in ("weights", "points"))
+    return Polynomial(emulator, weights, points).specialised(named)
 
 
 def logarithm(name: str) -> Observable:

@@ -70,8 +70,8 @@ def early_dark_energy(posterior: LogPosterior, where: str) -> str:
     """What is wrong when dark energy matters at recombination, and the ways on."""
     return (
         f"{' and '.join(compressed_cmb(posterior.data))} assumes negligible dark energy at "
-        f"recombination, but it is over {EARLY_SHARE:.0%} there {where}: use the CMB's spectra, add BAO, "
-        "or keep w under −0.3 at early times"
+        f"recombination, but it is over {EARLY_SHARE:.0%} there {where}: use the CMB's spectra, "
+        "add BAO, or keep w under −0.3 at early times"
     )
 
 

@@ -1,8 +1,9 @@
 """Folding the emulator's weights with a posterior's CMB sets into one small matrix.
 
 Every whitened bandpower is linear in the emulator's terms. Their calibrations, expanded about 1,
-add a few more terms. An SVD of the whole product then leaves the few dozen combinations in which
-any set can see the spectra move, and each set becomes a small quadratic form in those.
+add a few more terms. The product's principal components are the few dozen combinations in which
+any set can see the spectra move. Each set becomes a small quadratic form in those, and each
+combination keeps only the terms that it needs.
 """
 
 import math
@@ -13,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from wde_rs._util.arrays import Array
-from wde_rs.engine.emulator import Polynomial, logarithm, shipped
+from wde_rs.engine.emulator import Polynomial, logarithm, products, shipped
 from wde_rs.spec.description import (
     Bandpowers,
     DataSet,
@@ -26,9 +27,12 @@ from wde_rs.spec.description import (
 )
 from wde_rs.spec.multipoles import PLACES
 
-# In σ, for terms of their usual size: what moves the bandpowers less than this is dropped.
-LEAST_COMBINATION = 0.004
-LEAST_TERM = 0.001
+# In σ of the data, as an rms over the emulator's training points: what may be lost with each
+# combination that is dropped, with the tail of each band, and with each term of a calibration.
+LEAST_COMBINATION, LEAST_TAIL, LEAST_TERM = 0.005, 0.005, 0.002
+# The share of each term's variance that is taken as its own, so that none is dropped for being
+# like others at those points alone.
+RIDGE = 3e-6
 # A usual logarithm of a calibration, the most for which its series holds, and the series' order.
 CALIBRATION, MOST_CALIBRATION, ORDER = 0.01, 0.11, 4
 BAND = 8  # the rows that the core multiplies at once
@@ -60,16 +64,16 @@ class _Calibrated:
             Counter(w.calibration.get(name, 0) for w in windows).most_common(1)[0][0]
             for name in self.names
         ]
-        self.scales = dict(
-            zip(map(tuple, polynomial.emulator.monomials), polynomial.scales, strict=True)
-        )
+        self.scales = np.sqrt(np.mean(polynomial.terms(polynomial.points) ** 2, axis=0))
+        # The emulator's terms come in order of importance, and a calibration is a small factor.
+        self.ranks: dict[tuple[int, ...], float] = {}
 
-    def columns(self, windows: list[Window], per_sigma: float = 1) -> Columns:
+    def columns(self, windows: list[Window], sigma: Array | float = 1) -> Columns:
         """What each monomial adds to the windows' sum, with the calibrations' Taylor series."""
         own, found = self.polynomial.emulator, Columns()
         for window in windows:
-            response = applied(window, self.polynomial.weights)
-            sizes = np.linalg.norm(response, axis=0) * self.polynomial.scales / per_sigma
+            response = applied(window, self.polynomial.weights) / sigma
+            sizes = np.linalg.norm(response, axis=0) * self.scales
             powers = [
                 window.calibration.get(n, 0) - p
                 for n, p in zip(self.names, self.shared, strict=True)
@@ -87,12 +91,28 @@ class _Calibrated:
                     for term in {0, *np.flatnonzero(matters).tolist()}:
                         monomial = (*own.monomials[term], *(len(own.limits) + k for k in factors))
                         found[monomial] = found.get(monomial, 0) + taylor * response[:, term]
-                        self.scales[monomial] = self.polynomial.scales[term]
+                        self.ranks[monomial] = term * 8**order
         return found
+
+    def ordered(self, parts: list[Columns]) -> list[tuple[int, ...]]:
+        """Every monomial of the `parts` by importance, each after those that it extends."""
+        used = sorted(
+            {monomial for part in parts for monomial in part}, key=lambda m: (self.ranks[m], m)
+        )
+        return list(dict.fromkeys(m[:length] for m in used for length in range(len(m) + 1)))
+
+    def root(self, monomials: list[tuple[int, ...]]) -> Array:
+        """The lower triangle L for which L⁻¹ makes the terms orthonormal at the training points."""
+        own = self.polynomial
+        drawn = np.random.default_rng(0).standard_normal((len(own.points), len(self.names)))
+        variables = np.hstack([own.variables(own.points), drawn])
+        terms = products(variables, monomials) * own.amplitudes(own.points)[:, None]
+        gram = terms.T @ terms / len(terms)
+        return np.asarray(np.linalg.cholesky(gram + np.diag(np.r_[0, RIDGE * np.diag(gram)[1:]])))
 
     def emulator(self, monomials: list[tuple[int, ...]], basis: Array) -> Emulator:
         own, count = self.polynomial.emulator, len(self.names)
-        transform = np.zeros(np.add(np.shape(own.transform), count))
+        transform = np.zeros((len(own.limits) + count, len(own.inputs) + count))
         transform[: len(own.limits), : len(own.inputs)] = own.transform
         transform[len(own.limits) :, len(own.inputs) :] = np.eye(count) / CALIBRATION
         reach = MOST_CALIBRATION / CALIBRATION
@@ -112,18 +132,29 @@ def _matrix(columns: Columns, monomials: list[tuple[int, ...]]) -> Array:
     return np.column_stack([columns.get(monomial, nothing) for monomial in monomials])
 
 
-def _monomials(parts: list[Columns]) -> list[tuple[int, ...]]:
-    """Every monomial of the `parts`, each after those that it extends."""
-    used = dict.fromkeys(monomial for part in parts for monomial in part)
-    return list(dict.fromkeys(m[:length] for m in used for length in range(len(m) + 1)))
+def _combinations(whitened: Array) -> Array:
+    """The directions (columns) in which the `whitened` bandpowers move, the most first."""
+    variances, directions = np.linalg.eigh(whitened.T @ whitened)
+    seen = variances > LEAST_COMBINATION**2
+    return np.asarray(np.linalg.qr(whitened @ directions[:, seen][:, ::-1])[0])
 
 
-def _combinations(whitened: Array, dense_rows: int) -> Array:
-    """Rows in σ that span the `whitened` bandpowers, enough to fill the core's last band."""
-    _, sizes, directions = np.linalg.svd(whitened, full_matrices=False)
-    count = int(np.sum(sizes > LEAST_COMBINATION))
-    count = min(count + -(count + dense_rows) % BAND, int(np.sum(sizes > 1e-9)))
-    return np.asarray(sizes[:count, None] * directions[:count])
+def _trimmed(rows: Array, root: Array) -> Array:
+    """Weights of the terms that give these `rows` of the orthonormal ones, but for slight tails."""
+    basis = np.zeros_like(rows)
+    for top in range(0, len(rows), BAND):
+        band = rows[top : top + BAND]
+        tails = np.cumsum(np.sum(band**2, axis=0)[::-1])
+        end = int(np.sum(tails > LEAST_TAIL**2))
+        weights = np.linalg.solve(root[:end, :end].T, band[:, :end].T)
+        basis[top : top + BAND, :end] = weights.T
+    return basis[:, : np.flatnonzero(basis.any(axis=0))[-1] + 1]
+
+
+def _sigma(table: LowEll, polynomial: Polynomial) -> Array:
+    """Less than the error of each bin's power, as a column."""
+    usual = applied(table.window, polynomial.outputs(polynomial.points[:1])[0])
+    return np.asarray(0.1 * (usual + table.offsets)[:, None])
 
 
 def _form(term: Bandpowers, response: Array) -> FoldedBandpowers:
@@ -141,31 +172,34 @@ def fold(data: list[DataSet], named: frozenset[str]) -> tuple[list[DataSet], dic
     terms = [term for dataset in data for term in dataset.terms if _windows(term)]
     if not terms:
         return data, {}
-    calibrated = _Calibrated(shipped("spectra", named), [w for t in terms for w in _windows(t)])
+    polynomial = shipped("spectra", named)
+    calibrated = _Calibrated(polynomial, [w for term in terms for w in _windows(term)])
     bandpowers = [term for term in terms if isinstance(term, Bandpowers)]
-    # Low-ℓ polarisation comes last: it has few terms, which its bands of the matrix then end at.
-    tables = sorted((t for t in terms if isinstance(t, LowEll)), key=lambda t: len(t.offsets))
+    tables = [term for term in terms if isinstance(term, LowEll)]
+    sigmas = [_sigma(table, polynomial) for table in tables]
     parts = [calibrated.columns(term.windows) for term in bandpowers]
-    parts += [calibrated.columns([term.window], per_sigma=1e-4) for term in tables]
-    monomials = _monomials(parts)
-    scales = np.array([calibrated.scales.get(monomial, 1.0) for monomial in monomials])
-    matrices = [_matrix(part, monomials) * scales for part in parts]
+    parts += [calibrated.columns([t.window], s) for t, s in zip(tables, sigmas, strict=True)]
+    monomials = calibrated.ordered(parts)
+    root = calibrated.root(monomials)
+    matrices = [_matrix(part, monomials) @ root for part in parts]
 
     folded: dict[int, Term] = {}
     rows = np.empty((0, len(monomials)))
     if bandpowers:
-        dense_rows = sum(len(table.offsets) for table in tables[:-1])
-        rows = _combinations(np.vstack(matrices[: len(bandpowers)]), dense_rows)
-        inverse = rows.T / np.sum(rows**2, axis=1)
-        for term, matrix in zip(bandpowers, matrices, strict=False):
-            folded[id(term)] = _form(term, matrix @ inverse)
+        whitened = np.vstack(matrices[: len(bandpowers)])
+        directions = _combinations(whitened)
+        rows = directions.T @ whitened
+        ends = np.cumsum([len(term.target) for term in bandpowers])
+        for term, response in zip(bandpowers, np.split(directions, ends), strict=False):
+            folded[id(term)] = _form(term, response)
+    units = np.vstack([np.ones((len(rows), 1)), *sigmas])
     for table, matrix in zip(tables, matrices[len(bandpowers) :], strict=True):
         folded[id(table)] = FoldedLowEll(len(rows), table.offsets, table.ranges, table.coefficients)
         rows = np.vstack([rows, matrix])
 
-    sigma8 = shipped("sigma8", named)
+    basis, sigma8 = units * _trimmed(rows, root), shipped("sigma8", named)
     emulators = {
-        "spectra": calibrated.emulator(monomials, rows / scales),
+        "spectra": calibrated.emulator(monomials[: basis.shape[1]], basis),
         "sigma8": replace(sigma8.emulator, basis=sigma8.weights.tolist()),
     }
     sets = [replace(s, terms=[folded.get(id(term), term) for term in s.terms]) for s in data]

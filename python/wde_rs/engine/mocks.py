@@ -11,7 +11,7 @@ from wde_rs._util.errors import ExtrapolationError
 from wde_rs.engine import predictions
 from wde_rs.engine.backends import predicted
 from wde_rs.engine.compiled import LogPosterior
-from wde_rs.spec.description import Bandpowers, FoldedLowEll, LowEll, Term
+from wde_rs.spec.description import Bandpowers, FoldedLowEll, Gaussian, LowEll, Term
 from wde_rs.spec.parameters import Parameter
 
 Kind = TypeVar("Kind", bound=LogPosterior)
@@ -21,10 +21,18 @@ class _Drawn(msgspec.Struct):
     terms: list[Term]
 
 
-def _bandpowers(term: Bandpowers, expected: Array, rng: np.random.Generator) -> Bandpowers:
+def _bandpowers(
+    term: Bandpowers, expected: Array, unmoved: int, rng: np.random.Generator
+) -> Bandpowers:
+    """`unmoved` counts the combinations that no smooth spectrum moves, which add only noise."""
     target = expected + rng.standard_normal(len(expected))
     pulls = replace(term.pulls, measured=(term.pulls.response @ target).tolist())
-    return replace(term, target=target.tolist(), pulls=pulls)
+    return replace(
+        term,
+        target=target.tolist(),
+        constant=float(np.sum(rng.standard_normal(unmoved) ** 2)),
+        pulls=pulls,
+    )
 
 
 def mock(posterior: Kind, seed: int, truth: dict[str, float]) -> Kind:
@@ -40,7 +48,9 @@ def mock(posterior: Kind, seed: int, truth: dict[str, float]) -> Kind:
         terms: list[Term] = []
         for real, fake in zip(dataset.terms, cores.terms, strict=True):
             if isinstance(real, Bandpowers):
-                fake = _bandpowers(real, predicted(real.windows, spectra, values), rng)
+                others = sum(len(t.mean) for t in dataset.terms if isinstance(t, Gaussian))
+                unmoved = max(dataset.points - others - len(real.target), 0)
+                fake = _bandpowers(real, predicted(real.windows, spectra, values), unmoved, rng)
             elif isinstance(real, LowEll) and isinstance(fake, FoldedLowEll):
                 if source.chi2_terms(point)[1]:
                     raise ExtrapolationError("the mock's truth")

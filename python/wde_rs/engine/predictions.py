@@ -9,6 +9,7 @@ from wde_rs.engine import boltzmann, emulator
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.spec.description import Observable
 from wde_rs.spec.multipoles import PLACES
+from wde_rs.spec.parameters import EMULATED
 
 
 def emulated(posterior: LogPosterior, point: Array, what: str = "this point") -> boltzmann.Spectra:
@@ -42,8 +43,7 @@ def derived(posterior: LogPosterior, point: Array) -> dict[str, float]:
         sigma8 = spectra(posterior, point).sigma8
         found |= {"sigma8": sigma8, "S8": float(sigma8 * np.sqrt(found["omegam"] / 0.3))}
     elif posterior.chi2_terms(point)[1]:
-        # Only σ8 is emulated.
-        found = {name: value for name, value in found.items() if name not in ("sigma8", "S8")}
+        found = {name: value for name, value in found.items() if name not in EMULATED}
     return found
 
 

@@ -118,7 +118,7 @@ def load(source: str | os.PathLike[str], **keys: Any) -> Measurements:
     entry = {"name": source} if named else {"kind": "hz", "table": os.fspath(path)}
     (found,) = data.load([{**entry, **keys}])
     term = found.terms[0]
-    if found.kind != "hz" or not isinstance(term, Gaussian):
+    if found.quantities() != {"H"} or not isinstance(term, Gaussian):
         raise ValueError(f"{found.name!r} does not measure H(z): use ohd-2013 or chronometers")
     z = [observable.z for observable in term.observables]
     return Measurements(z, term.mean, term.covariance, found.name, found.citations)

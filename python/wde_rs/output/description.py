@@ -179,7 +179,7 @@ def same_posterior(one: LogPosterior, other: LogPosterior) -> bool:
 
 
 def continued(posterior: Kind, folder: Path) -> Kind:
-    """The posterior that `folder` was sampling, if it is `density` but for the step limit."""
+    """The posterior that `folder` was sampling, if it is `posterior` but for the step limit."""
     saved, asked = read_posterior(type(posterior), folder), posterior.settings.sampler
     if saved.settings.sampler.seed is None:  # it was lost with the settings file
         saved = saved.with_sampler(seed=asked.seed, ess=asked.ess)

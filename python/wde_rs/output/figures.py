@@ -33,7 +33,7 @@ _STAMP: dict[str, Any] = {"color": style.COLOURS[1], "weight": "bold", "zorder":
 
 @contextmanager
 def _panel(quantity: str, shown: list[Band], path: Destination) -> Iterator[tuple[Figure, Axes]]:
-    """Axes that frame the bands `shown`, with ΛCDM's line and a legend above. Saved to any `path`."""
+    """Axes that frame the bands `shown`, with ΛCDM's line and a legend. Saved to any `path`."""
     label, lcdm = _AXES[quantity]
     with style.figure() as figure:
         axes = figure.add_subplot(xlabel="Redshift $z$", ylabel=label)

@@ -47,7 +47,7 @@ def _write_results(results: Results, folder: Path) -> None:
 
 
 def finish(results: Results, folder: Path) -> None:
-    """Write `run` where it was begun, keeping the analyses recorded there."""
+    """Write `results` where it was begun, keeping the analyses recorded there."""
     with folders.writing(folder):
         results.analyses = merged(read_summary(folder).get("analyses", {}), results.analyses)
         write_posterior(results.posterior, folder)
@@ -72,7 +72,7 @@ def read(form: type[Form], kind: type[LogPosterior], folder: Path) -> Form:
 
 
 def _stored(results: Results, folder: Path) -> Results | None:
-    """The run in `folder`, if it has samples of the posterior of `run`."""
+    """The run in `folder`, if it has samples of the posterior of `results`."""
     try:
         stored = read(Results, type(results.posterior), folder)
     except (FileNotFoundError, ValueError):
@@ -81,7 +81,7 @@ def _stored(results: Results, folder: Path) -> Results | None:
 
 
 def save(results: Results, folder: Path, overwrite: bool) -> None:
-    """Make `run` the run of `folder`."""
+    """Make `results` the run of `folder`."""
     with folders.held(folder, overwrite=overwrite):
         stored = _stored(results, folder)
         if stored and np.array_equal(stored.chain, results.chain):
@@ -93,7 +93,7 @@ def save(results: Results, folder: Path, overwrite: bool) -> None:
 
 
 def record(results: Results, folder: Path, name: str, result: Record) -> None:
-    """Add one analysis of `run` to whatever `folder` has recorded by now."""
+    """Add one analysis of `results` to whatever `folder` has recorded by now."""
     with folders.writing(folder):
         if (stored := _stored(results, folder)) is None:
             raise ValueError(f"{folder} no longer holds the posterior that was analysed")

@@ -16,8 +16,8 @@ class Observable(Struct, frozen=True):
     """A predicted number: a `quantity` at redshift `z`, or a parameter by name.
 
     At a redshift: `DM` (Mpc), `H` (km/s/Mpc), `rho` (ρ_DE over today's), `DM/rd`, `DH/rd`,
-    `DV/rd`, `rd/DV`, `H*rd` (km/s), `F_AP`, and the growth `D` (1 today), `f` and `fsigma8`. Without one: any sampled or derived parameter, `ombch2`
-    (ω_b + ω_c), `R` and `lA`.
+    `DV/rd`, `rd/DV`, `H*rd` (km/s), `F_AP`, and the growth `D` (1 today), `f` and `fsigma8`.
+    Without one: any sampled or derived parameter, `ombch2` (ω_b + ω_c), `R` and `lA`.
     """
 
     quantity: str
@@ -98,7 +98,7 @@ class Window(Struct, frozen=True):
 
 
 class Bandpowers(_Term, frozen=True):
-    """χ² = |Σ windows − target|² + constant, on the nodes of `multipoles`. `pulls` are for plots."""
+    """χ² = |Σ windows − target|² + constant, on the nodes of `multipoles`. Plots use `pulls`."""
 
     windows: list[Window]
     target: list[float]
@@ -224,6 +224,9 @@ class DataSet(Struct, frozen=True):
     def has_low_ell_polarisation(self) -> bool:
         """Whether it has low multipoles with noise, which only EE's have."""
         return any(isinstance(t, LowEll | FoldedLowEll) and any(t.offsets) for t in self.terms)
+
+    def needs_folding(self) -> bool:
+        return any(isinstance(term, Bandpowers | LowEll) for term in self.terms)
 
     def is_folded(self) -> bool:
         return any(isinstance(term, _Folded) for term in self.terms)

@@ -34,7 +34,7 @@ class DarkEnergyModel(
 
     def section(self) -> dict[str, Any]:
         """The model as a settings file has it."""
-        return {"kind": type(self).__name__.lower(), **msgspec.to_builtins(self)}
+        return {"kind": type(self).__name__.lower(), **msgspec.to_builtins(self, enc_hook=lambda number: number.item())}
 
     def description(self) -> dict[str, Any]:
         """The model as the core reads it."""
@@ -56,6 +56,11 @@ class DarkEnergyModel(
     def names(self) -> list[str]:
         """The parameters, in order."""
         return [declared.name for declared in self.declarations]
+
+    @property
+    def settable(self) -> set[str]:
+        """The names under [parameters] that set its own: theirs, and their aliases."""
+        return {name for each in self.declarations for name in (each.name, each.alias) if name}
 
     @property
     def lcdm(self) -> dict[str, float]:
@@ -162,7 +167,7 @@ class Bins(DarkEnergyModel, frozen=True):
     @property
     def widths(self) -> Array:
         """The bins' widths in a."""
-        return -np.diff(np.r_[1, self.lower_edges])
+        return np.asarray(-np.diff(np.r_[1, self.lower_edges]))
 
     @property
     def citations(self) -> list[str]:
@@ -172,10 +177,8 @@ class Bins(DarkEnergyModel, frozen=True):
         length = None if self.length is None else float(self.length)
         sharpness = 10.0 if self.sharpness is None else float(self.sharpness)
         edges = self.lower_edges.tolist()
-        return {"kind": "bins", "edges": edges, "join": self.join} | {
-            "length": length,
-            "sharpness": sharpness,
-        }
+        join = {"join": self.join, "length": length, "sharpness": sharpness}
+        return {"kind": "bins", "edges": edges} | join
 
     def resolved(self) -> Self:
         return msgspec.structs.replace(self, length=self._eos.length())

@@ -1,9 +1,9 @@
-"""Which parameters a posterior samples, and over what ranges: its declarations, and the settings."""
+"""Which parameters a posterior samples, and over what ranges."""
 
 import functools
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -22,6 +22,30 @@ DERIVED = {
     "rstar": "r_*",
     "S8": "S_8",
 }
+# The quantities that an emulator gives.
+EMULATED = ("sigma8", "S8", "fsigma8")
+# The parameters that no data need, and that keep their defaults unless they are named.
+OPTIONAL = ("omk", "mnu", "nnu")
+
+
+class Form(NamedTuple):
+    """What follows from which parameters a posterior has."""
+
+    optional: frozenset[str]
+    curved: bool
+    measures_hubble: bool
+    has_recombination: bool
+    derived: list[str]
+
+
+def form(sampled: list[str], fixed: dict[str, float], *, growth: bool) -> Form:
+    """The `Form` of these parameters. With `growth`, σ8 is predicted."""
+    names = {*sampled, *fixed} - ({"omk"} if fixed.get("omk") == 0 else set())
+    derived = ["omegal"] if {"omegam", "omk"} & set(sampled) else []
+    if physical := "ombh2" in names:
+        derived = ["omegam", "omegal", "rdrag", "hrd", "thetastar", "zstar", "zdrag", "rstar"]
+        derived += ["sigma8", "S8"] if growth else []
+    return Form(frozenset(names & {*OPTIONAL}), "omk" in names, "H0" in names, physical, derived)
 
 
 class Parameter(msgspec.Struct, frozen=True):
@@ -54,7 +78,7 @@ def cosmological() -> dict[str, Declaration]:
 def declarations(
     settings: Settings, data: list[DataSet], named: Iterable[str]
 ) -> dict[str, Declaration]:
-    """The cosmology's parameters that the `data` need or that are `named`, the sets', the model's."""
+    """The parameters that the `data` need or that are `named`, then the sets' and the model's."""
     measured = msgspec.json.encode([each for dataset in data for each in dataset.measured()])
     needed = msgspec.json.decode(_core.needs(measured, list(named)), type=list[Declaration])
     found = {parameter.name: parameter for parameter in needed}
@@ -114,7 +138,7 @@ def _misplaced(name: str, names: list[str]) -> ValueError:
             f"{name} is not a parameter of this model and data, which have {', '.join(names)}: it "
             "is derived from them, or no data set here depends on it"
         )
-    return unknown("parameter", name, [*names, "omk", "mnu", "nnu"])
+    return unknown("parameter", name, [*names, *OPTIONAL])
 
 
 def _parameter(declared: Declaration, setting: Any) -> Parameter:

@@ -142,11 +142,11 @@ def _explained(message: str, section: str) -> ValueError:
     """msgspec's complaint, with the nearest right name where one is misspelt."""
     problem, _, place = message.partition(" - at `$.")
     place = ".".join(filter(None, [section, place.rstrip("`")]))
-    sections = {"": [Settings], "model": [Bins], "prior": [CorrelationPrior]}
-    sections["sampler"] = [Sampler]
     keys = {
-        name: [field for kind in kinds for field in kind.__struct_fields__]
-        for name, kinds in sections.items()
+        "": Settings.__struct_fields__,
+        "model": Bins.__struct_fields__,
+        "prior": CorrelationPrior.__struct_fields__,
+        "sampler": Sampler.__struct_fields__,
     }
     if misspelt := re.search(r"unknown field `(.*)`", problem):
         homes = [name for name in keys if misspelt[1] in keys[name]]
@@ -174,12 +174,13 @@ def read(path: str | os.PathLike[str]) -> Settings:
 _COMMENTS = {
     "data": '`wde data list` shows the names. Own files: { kind = "sn", table = "my.csv" }.',
     "cmb": 'CMB spectra come from the "emulator" or, a million times slower, from "camb".',
-    "model": "kind: lcdm, wcdm, w0wa, jbp or bins. Bins take edges (their lower ends in a), z_edges,\n"
-    "or n and z_max; and a join: step, tanh (the default) or gp (with a length in a).",
+    "model": "kind: lcdm, wcdm, w0wa, jbp or bins. Bins take edges (their lower ends in a),\n"
+    "z_edges, or n and z_max; and a join: step, tanh (the default) or gp (with a length in a).",
     "prior": "Optional [prior] on the bins. theory: quintessence, brans-dicke or horndeski.\n"
     "shape: exp or cpz.",
     "parameters": "Each is a range, a fixed number, or { mean = ..., sigma = ... }.\n"
-    "w stands for every bin. omk = [-0.1, 0.1], mnu = [0, 5] and nnu = [2, 4.5] free the curvature,\nthe neutrinos' mass and their number.",
+    "w stands for every bin. omk = [-0.1, 0.1], mnu = [0, 5] and nnu = [2, 4.5] free the\n"
+    "curvature, the neutrinos' mass and their number.",
     "sampler": "method: auto, emcee or nuts. Sampling ends when every parameter has `ess`\n"
     "effective samples. The same seed gives the same chain.",
 }

@@ -33,6 +33,14 @@ pub struct Parameters {
     pub sampled: usize,
 }
 
+/// The sampled parameters that searches and samplers treat apart, by their slots.
+pub struct Roles {
+    pub hubble: Option<usize>,
+    pub curvature: Option<usize>,
+    /// Ω_m or ω_c, whichever gives matter.
+    pub matter: Option<usize>,
+}
+
 impl Parameters {
     pub fn new(description: &Description) -> Result<Self> {
         let sampled = description.parameters.len();
@@ -73,6 +81,19 @@ impl Parameters {
 
     pub fn find(&self, name: &str) -> Option<usize> {
         self.names.iter().position(|known| known == name)
+    }
+
+    /// The slot of a parameter, if it is sampled.
+    pub fn find_sampled(&self, name: &str) -> Option<usize> {
+        self.find(name).filter(|&slot| slot < self.sampled)
+    }
+
+    pub fn roles(&self) -> Roles {
+        Roles {
+            hubble: self.find_sampled("H0"),
+            curvature: self.find_sampled("omk"),
+            matter: self.find_sampled("omegam").or(self.find_sampled("omch2")),
+        }
     }
 
     /// The slot of a parameter that must have been given.

@@ -34,6 +34,9 @@ macro_rules! stages {
             $($name(Box<$name>)),+
         }
 
+        #[cfg(test)]
+        const KINDS: usize = [$(stringify!($name)),+].len();
+
         $(impl From<$name> for AnyStage {
             fn from(stage: $name) -> Self {
                 Self::$name(Box::new(stage))
@@ -242,7 +245,7 @@ mod tests {
                 tested.insert(std::mem::discriminant(stage));
             }
         }
-        assert_eq!(tested.len(), 11, "every kind of stage must be tested");
+        assert_eq!(tested.len(), KINDS, "every kind of stage must be tested");
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use super::stage::{Cosmology, Stage};
 use crate::error::Result;
 use crate::numerics::real::Real;
 
-/// H0 where no data measure it. It then sets only radiation's share.
+/// H0 where no data measure it. It then sets only the shares of radiation and neutrinos.
 const UNMEASURED_HUBBLE: f64 = 70.0;
 
 /// The slots of the parameters that give matter.

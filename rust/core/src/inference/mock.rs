@@ -57,7 +57,7 @@ impl Posterior {
         ensure!(same_data, "the two posteriors must have the same data");
         let mut values = vec![];
         for Parameter { name, .. } in self.parameters() {
-            let shared = lcdm.place(name).map(|i| point[i]);
+            let shared = lcdm.slots.find_sampled(name).map(|i| point[i]);
             let dark = self.eos.names().iter().position(|known| known == name);
             let value = shared.or(dark.map(|i| self.eos.lcdm()[i]));
             values.push(

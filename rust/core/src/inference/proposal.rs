@@ -198,7 +198,8 @@ impl Map<'_> {
         let dark = posterior.dark_parameters();
         // With many bins, the last and a few others stand for them all.
         let spaced = dark.iter().rev().step_by(dark.len().div_ceil(MAX_PROFILES).max(1));
-        let others = ["omegam", "omch2", "omk", "H0"].map(|name| posterior.place(name));
+        let roles = posterior.slots.roles();
+        let others = [roles.matter, roles.curvature, roles.hubble];
         let axes: Vec<usize> = others.into_iter().flatten().chain(spaced.copied()).collect();
 
         let maxima = posterior.maxima(best, &[])?;

@@ -71,11 +71,7 @@ impl Posterior {
 
     /// The places of dark energy's sampled parameters, from today backwards.
     pub(crate) fn dark_parameters(&self) -> Vec<usize> {
-        self.eos.names().iter().filter_map(|name| self.place(name)).collect()
-    }
-
-    pub(crate) fn place(&self, name: &str) -> Option<usize> {
-        self.parameters().iter().position(|parameter| parameter.name == name)
+        self.eos.names().iter().filter_map(|name| self.slots.find_sampled(name)).collect()
     }
 
     /// The value at `share` of the way through a parameter's range.
@@ -88,14 +84,15 @@ impl Posterior {
 impl<'a> Search<'a> {
     pub fn new(posterior: &'a Posterior, held: &'a [usize]) -> Self {
         let free = |i: &usize| !held.contains(i);
+        let roles = posterior.slots.roles();
         // The CMB fixes Ω_m h², which leaves Ω_m to H0.
-        let matter = if posterior.measures_angle() { "H0" } else { "omch2" };
+        let matter = if posterior.measures_angle() { roles.hubble } else { roles.matter };
         Self {
             posterior,
             held,
             dark: posterior.dark_parameters().into_iter().filter(free).collect(),
-            curvature: posterior.place("omk").filter(free),
-            matter: posterior.place("omegam").or(posterior.place(matter)).filter(free),
+            curvature: roles.curvature.filter(free),
+            matter: matter.filter(free),
             rng: stream(0, 0),
             maxima: vec![],
             escaped: None,

@@ -28,12 +28,9 @@ impl Valley {
     /// The valley through `best`, if the data measure θ* and the late universe is free to bend it.
     pub fn new(posterior: &Posterior, best: &[f64]) -> Result<Option<Self>> {
         let Description { model, parameters, fixed, .. } = &posterior.description;
-        let measured = posterior.measures_angle();
-        let bent =
-            parameters.iter().any(|p| p.name == "omk" || posterior.eos.names().contains(&p.name));
-        let Some(hubble) =
-            parameters.iter().position(|p| p.name == "H0").filter(|_| measured && bent)
-        else {
+        let roles = posterior.slots.roles();
+        let bent = roles.curvature.is_some() || !posterior.dark_parameters().is_empty();
+        let Some(hubble) = roles.hubble.filter(|_| bent && posterior.measures_angle()) else {
             return Ok(None);
         };
         let mut parameters: Vec<_> =

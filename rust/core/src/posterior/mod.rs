@@ -28,7 +28,7 @@ pub struct Posterior {
     pub(crate) description: Description,
     pub(crate) eos: Eos,
     pub(crate) kernel: Kernel,
-    slots: Parameters,
+    pub(crate) slots: Parameters,
     /// The name under which each term is reported.
     labels: Vec<String>,
     /// How many of the first terms are measurements, rather than priors on dark energy.
@@ -263,4 +263,70 @@ fn batch(kernel: &Kernel, output: Output, points: &[f64], threads: &Threads) -> 
         extrapolated.fetch_add(kernel.run(output, jobs), Ordering::Relaxed);
     });
     Ok(Batch { values, extrapolated: extrapolated.into_inner() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numerics::dense::dot;
+    use crate::spec::{DataSet, Form};
+
+    /// One term of each shape, and of each source of predictions.
+    fn terms() -> Vec<Term> {
+        let form = Form {
+            root: vec![vec![1.0, -1.0], vec![0.5, 2.0]],
+            target: vec![0.3, 1.0],
+            constant: 0.0,
+        };
+        let observables = vec![Observable::at("DM/rd", 0.5), Observable::at("DH/rd", 1.0)];
+        vec![
+            Term::Gaussian {
+                observables: observables.clone(),
+                mean: vec![13.0, 17.0],
+                covariance: vec![vec![1.0, 0.3], vec![0.3, 2.0]],
+            },
+            Term::Table {
+                observables,
+                ranges: vec![(5.0, 20.0), (10.0, 30.0)],
+                coefficients: vec![vec![1.0, 2.0, 3.0], vec![-1.0, 0.5, 2.0]],
+            },
+            Term::Supernovae { z: vec![0.1, 0.8], form: form.clone() },
+            Term::Bandpowers { form },
+            Term::LowEll {
+                first: 1,
+                offsets: vec![0.5],
+                ranges: vec![(-2.0, 3.0)],
+                coefficients: vec![vec![1.0, 0.5, 2.0, 0.3]],
+            },
+        ]
+    }
+
+    #[test]
+    fn each_term_runs_backwards_as_its_own_adjoint() -> Result<()> {
+        let spectra = Emulator {
+            inputs: vec![Observable::named("omegam"), Observable::named("ln hrd")],
+            centre: vec![0.0, 4.0],
+            transform: vec![vec![1.0, 1.0]],
+            limits: vec![(-9.0, 9.0)],
+            monomials: vec![vec![], vec![0]],
+            amplitude: vec![1.0, 0.0],
+            basis: vec![vec![1.0, 2.0], vec![0.5, 1.0]],
+        };
+        let free = |name: &str, range| Parameter { name: name.into(), range, normal: None };
+        let (point, shift) = ([0.3, 100.0], [0.2, -30.0]);
+        for term in terms() {
+            let posterior = Posterior::new(Description {
+                parameters: vec![free("omegam", (0.1, 0.9)), free("hrd", (50.0, 150.0))],
+                data: vec![DataSet { name: "one".into(), terms: vec![term] }],
+                emulators: [("spectra".into(), spectra.clone())].into(),
+                ..Description::default()
+            })?;
+            let moved = [1e-6, -1e-6].map(|step| [0, 1].map(|i| point[i] + step * shift[i]));
+            let ends = posterior.ln_posterior(moved.as_flattened(), &Threads::ONE)?.values;
+            let slopes = posterior.gradient(&point, &Threads::ONE)?.values;
+            let expected = (ends[0] - ends[1]) / 2e-6;
+            assert!((dot(&slopes[1..], &shift) / expected - 1.0).abs() < 1e-5, "{expected}");
+        }
+        Ok(())
+    }
 }
