@@ -17,8 +17,9 @@ from .spec.models import LCDM as LCDM
 from .spec.models import W0WA as W0WA
 from .spec.models import WCDM as WCDM
 from .spec.models import Bins as Bins
-from .spec.models import Model as Model
+from .spec.models import Formula as Formula
 from .spec.settings import CorrelationPrior as CorrelationPrior
+from .spec.settings import Model as Model
 from .spec.settings import Sampler as Sampler
 
 __version__: str

@@ -17,7 +17,7 @@ def _bins(options: dict[str, Any] | None) -> dict[str, Any]:
 class BinnedCAMB(CAMB):  # type: ignore[misc]
     """Cobaya's CAMB with w(a) from `bins`, the options of `Bins`, and PPF perturbations.
 
-    Its parameters are w1 … wN.
+    Its parameters are w1 … wN. With a `kind`, `bins` is any [model] table, and they are its own.
     """
 
     bins: dict[str, Any] | None = None

@@ -1,5 +1,6 @@
 """The forms of w(a)."""
 
-from wde_rs.spec.models import LCDM, W0WA, WCDM, Bins, Model
+from wde_rs.spec.models import LCDM, W0WA, WCDM, Bins, Formula
+from wde_rs.spec.settings import Model
 
-__all__ = ["LCDM", "W0WA", "WCDM", "Bins", "Model"]
+__all__ = ["LCDM", "W0WA", "WCDM", "Bins", "Formula", "Model"]

@@ -16,7 +16,8 @@ _VALUES_AT_ONCE = 4_000_000
 
 def quantities(posterior: LogPosterior) -> tuple[str, ...]:
     """The bands that a run writes."""
-    return "w", "rho", "H" if posterior.measures_hubble else "H/H0"
+    curves = ("w", "rho") if posterior.model.shown == "w" else ("rho",)  # its w may have poles
+    return *curves, "H" if posterior.measures_hubble else "H/H0"
 
 
 def redshifts(posterior: LogPosterior) -> Array:

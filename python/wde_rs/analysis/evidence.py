@@ -14,7 +14,7 @@ from wde_rs.engine.compiled import LogPosterior
 from wde_rs.sampling import prior as priors
 from wde_rs.sampling.chain import converge
 from wde_rs.sampling.convergence import MAX_OUTSIDE
-from wde_rs.spec.parameters import Parameter
+from wde_rs.spec.models import LCDM
 
 PRECISION = 0.03  # in ln Z
 WORST_PRECISION = 0.3
@@ -70,9 +70,13 @@ def _ln_integral(posterior: LogPosterior, samples: Array) -> tuple[float, float]
     return float(np.log(result.mean) + peak + ln_volume), float(error)
 
 
-def ln_evidence(posterior: LogPosterior, samples: Array) -> tuple[float, float]:
-    """ln Z and its error, from `samples` of the posterior."""
-    ln_z, error = _ln_integral(posterior, samples)
+def ln_evidence(
+    posterior: LogPosterior, samples: Array, ln_mean_likelihood: tuple[float, float] | None = None
+) -> tuple[float, float]:
+    """ln Z and its error, from what nested sampling found, or else from the `samples`."""
+    ln_z, error = ln_mean_likelihood or _ln_integral(posterior, samples)
+    if ln_mean_likelihood:
+        ln_z += sum(each.ln_mass() for each in posterior.parameters)
     prior = priors.alone(posterior)
     separate = posterior.parameters
     if prior is not None and prior.settings.prior is not None:
@@ -81,22 +85,13 @@ def ln_evidence(posterior: LogPosterior, samples: Array) -> tuple[float, float]:
         separate = [parameter for parameter in separate if parameter.name not in prior.names]
     elif prior is not None and priors.independent(prior, 4000)[1] < 1:
         ln_z -= float(np.log(priors.independent(prior, 400_000)[1]))
-    return ln_z - sum(map(_ln_mass, separate)), error
-
-
-def _ln_mass(parameter: Parameter) -> float:
-    """ln ∫ of a parameter's own prior, which P holds at a peak of 1."""
-    if parameter.normal is None:
-        return float(np.log(np.ptp(parameter.range)))
-    mean, sigma = parameter.normal
-    low, high = special.ndtr((np.array(parameter.range) - mean) / sigma)
-    return float(np.log(np.sqrt(2 * np.pi) * sigma * (high - low)))
+    return ln_z - sum(each.ln_mass() for each in separate), error
 
 
 def evidence(results: Results) -> Evidence:
     """ln Z, and the Bayes factor against ΛCDM, which this samples."""
     own, bayes = _checked_ln_evidence(results), (0.0, 0.0)
-    if results.posterior.model.names:
+    if results.posterior.model != LCDM():
         lcdm = lcdm_of(results.posterior)
         other = _checked_ln_evidence(Results(lcdm, *converge(lcdm)))
         bayes = own[0] - other[0], float(np.hypot(own[1], other[1]))
@@ -109,4 +104,4 @@ def _checked_ln_evidence(results: Results) -> tuple[float, float]:
     # The integrand is the emulator's even where the samples are CAMB's.
     if Core(results.posterior.core).outside(results.points) > MAX_OUTSIDE:
         raise ExtrapolationError("part of the evidence's integrand")
-    return ln_evidence(results.posterior, results.points)
+    return ln_evidence(results.posterior, results.points, results.convergence.ln_mean_likelihood)

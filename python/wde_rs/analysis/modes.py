@@ -10,6 +10,7 @@ from wde_rs.spec.models import Bins, DarkEnergyModel
 # A mode, or a redshift, is the data's when they at least halve the prior's variance there.
 INFORMED = 0.5
 FEATURE = 0.1  # the σ in a of the feature in w that the bins must be able to show
+MAX_SHAPES = 20  # of a formula
 SUPPORT = 0.975  # the probability that w is on opposite sides of −1 at two redshifts
 
 
@@ -22,6 +23,8 @@ class Modes(msgspec.Struct, frozen=True):
     halve that of w(z), or where the bins would show under half of a real feature. `crossing` is
     the probability that w passes −1 within `z`, beside the prior's. `crossing_z` holds the 16%,
     50% and 84% quantiles of where it does, and is empty unless the data support a crossing.
+    For a model of the density, the `quantity` is "rho", and in place of a crossing `negative` is
+    the probability that ρ < 0 somewhere within `z`, beside the prior's.
     """
 
     z: list[float]
@@ -33,15 +36,23 @@ class Modes(msgspec.Struct, frozen=True):
     crossing: float
     prior_crossing: float
     crossing_z: list[float]
+    quantity: str = "w"
+    negative: float = 0.0
+    prior_negative: float = 0.0
 
     def __str__(self) -> str:
         taught = (
-            f"The data constrain {self.constrained} of {len(self.variance)} modes of w "
+            f"The data constrain {self.constrained} of {len(self.variance)} modes of {self.quantity} "
             f"({self.effective:.1f} effective)."
         )
         if self.prior_dominates:
             where = ", ".join(f"{low:.2f}–{high:.2f}" for low, high in self.prior_dominates)
             taught += f" The prior dominates at z = {where}."
+        if self.prior_negative:
+            return (
+                f"{taught}\nrho < 0 somewhere below z = {self.z[-1]:.2f} with a probability of "
+                f"{self.negative:.3f}, against the prior's {self.prior_negative:.3f}."
+            )
         if self.crossing_z:
             low, median, high = self.crossing_z
             return (
@@ -107,23 +118,47 @@ def _share_crossing(w: Array) -> float:
     return float(np.mean((w.max(axis=1) > -1) & (w.min(axis=1) < -1)))
 
 
-def modes(model: DarkEnergyModel, z: Array, posterior: Array, prior: Array) -> Modes:
-    """Compare rows of the `model`'s parameters from the `posterior` and from the `prior`."""
-    free = np.ptp(prior, axis=0) > 0
-    spread, before = (np.atleast_2d(np.cov(rows[:, free].T)) for rows in (posterior, prior))
+def _components(posterior: Array, prior: Array) -> tuple[Array, Array, Array]:
+    """The modes' variances, their weights and their directions (columns), from rows of values."""
+    spread, before = (np.atleast_2d(np.cov(rows.T)) for rows in (posterior, prior))
     variance, weights = linalg.eigh(spread, before)
-    moved = np.tile(prior.mean(axis=0), (len(variance), 1))
-    moved[:, free] += (before @ weights).T
-    shapes = model.w(z, moved) - model.w(z, prior.mean(axis=0))
+    return variance, weights, before @ weights
+
+
+def _of_curves(curves: Array, prior: Array, most: int) -> tuple[Array, Array]:
+    """The variances and shapes of the modes among the `most` main shapes of the `prior`'s curves."""
+    sizes, shapes = np.linalg.eigh(np.cov(prior.T))
+    shapes = shapes[:, sizes > 1e-4 * sizes[-1]][:, -most:]
+    variance, _, directions = _components(curves @ shapes, prior @ shapes)
+    return variance, (shapes @ directions).T
+
+
+def modes(model: DarkEnergyModel, z: Array, posterior: Array, prior: Array) -> Modes | None:
+    """Compare rows of the `model`'s parameters from the `posterior` and from the `prior`."""
+    free, curve = np.ptp(prior, axis=0) > 0, getattr(model, model.shown)
+    thinned = posterior[:: 1 + len(posterior) // 10_000]
+    w, prior_w = curve(z, thinned), curve(z, prior)
+    if "tape" in model.description():
+        # A formula's prior may have tails that would hold all of its variance.
+        ends = np.quantile(prior_w, [0.005, 0.995], axis=0)
+        ends = np.sort(np.vstack([ends, w.min(axis=0), w.max(axis=0)]), axis=0)[[0, -1]]
+        prior_w = prior_w.clip(*ends)
+        if not np.ptp(prior_w, axis=0).max() > 1e-9:
+            return None
+        variance, shapes = _of_curves(w, prior_w, min(int(free.sum()), MAX_SHAPES))
+    else:
+        variance, weights, directions = _components(posterior[:, free], prior[:, free])
+        moved = np.tile(prior.mean(axis=0), (len(variance), 1))
+        moved[:, free] += directions.T
+        shapes = curve(z, moved) - curve(z, prior.mean(axis=0))
     shapes *= np.where(shapes.max(axis=1) < -shapes.min(axis=1), -1, 1)[:, None]
 
-    thinned = posterior[:: 1 + len(posterior) // 10_000]
-    w, prior_w = model.w(z, thinned), model.w(z, prior)
-    dominated = w.var(axis=0) > INFORMED * prior_w.var(axis=0)
-    if isinstance(model, Bins):
-        resolution = before @ weights * np.maximum(1 - variance, 0) @ weights.T
+    # Where the model itself fixes the curve, neither the data nor the prior's width matter.
+    measured = w.var(axis=0) <= INFORMED * prior_w.var(axis=0) + 1e-12
+    dominated, of_w = ~measured, model.shown == "w"
+    if isinstance(model, Bins) and of_w:
+        resolution = directions * np.maximum(1 - variance, 0) @ weights.T
         dominated |= _response(model, z, free, resolution) < INFORMED
-    measured = w.var(axis=0) <= INFORMED * prior_w.var(axis=0)
     return Modes(
         z.tolist(),
         variance.tolist(),
@@ -131,7 +166,10 @@ def modes(model: DarkEnergyModel, z: Array, posterior: Array, prior: Array) -> M
         effective=float(len(variance) - variance.sum()),
         constrained=int(np.sum(variance < INFORMED)),
         prior_dominates=[(float(z[first]), float(z[last])) for first, last in spans(dominated)],
-        crossing=_share_crossing(w),
-        prior_crossing=_share_crossing(prior_w),
-        crossing_z=_crossing(model, z, thinned, measured),
+        crossing=_share_crossing(w) if of_w else 0,
+        prior_crossing=_share_crossing(prior_w) if of_w else 0,
+        crossing_z=_crossing(model, z, thinned, measured) if of_w else [],
+        quantity=model.shown,
+        negative=0 if of_w else float(np.mean(w.min(axis=1) < 0)),
+        prior_negative=0 if of_w else float(np.mean(prior_w.min(axis=1) < 0)),
     )

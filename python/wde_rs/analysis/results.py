@@ -3,6 +3,10 @@
 import functools
 from typing import Any
 
+import msgspec
+import numpy as np
+
+from wde_rs import _core
 from wde_rs._util.arrays import Array
 from wde_rs._util.errors import BEYOND_EMULATOR
 from wde_rs.analysis import bands, limits
@@ -16,8 +20,11 @@ from wde_rs.sampling.convergence import MAX_EARLY, MAX_OUTSIDE, Convergence
 from wde_rs.sampling.samples import Samples
 from wde_rs.spec.description import Spectra
 
+MAX_GRID_ERROR = 0.02
+_SPAN = np.r_[0, np.geomspace(0.01, 1e10, 100)]  # the redshifts at which a formula is tried
 _METHODS = {
     "emcee": "Foreman-Mackey et al. 2013, arXiv:1202.3665 (emcee)",
+    "nested": "Del Moral, Doucet & Jasra 2006, J. R. Stat. Soc. B 68, 411 (sequential Monte Carlo)",
     "nuts": "Hoffman & Gelman 2014, arXiv:1111.4246 (NUTS, through nuts-rs)",
 }
 
@@ -44,6 +51,18 @@ class Results:
         return self.posterior.early_share(self.points) if self.posterior.has_recombination else None
 
     @functools.cached_property
+    def grid_error(self) -> float:
+        """For a formula, the rms change in the samples' χ² on a grid twice as fine; else 0."""
+        posterior, points = self.posterior, self.points[:: 1 + len(self.points) // 2000].copy()
+        described = posterior.description()
+        if "refine" not in described["model"]:
+            return 0.0
+        described["model"]["refine"] += 1
+        finer = _core.Posterior(msgspec.json.encode(described))
+        change = 2 * (finer.ln_posterior(points)[0] - posterior.core.ln_posterior(points)[0])
+        return float(np.sqrt(np.mean(np.nan_to_num(change, nan=1, neginf=1) ** 2)))
+
+    @functools.cached_property
     def goodness(self) -> Goodness:
         """Each set's χ² at the best fit, and what is amiss with it."""
         return goodness(self.posterior)
@@ -56,6 +75,11 @@ class Results:
             where = f"in {self.early_share:.1%} of the samples"
             found.append(early_dark_energy(self.posterior, where))
         found += self._emulator_problems()
+        if self.grid_error > MAX_GRID_ERROR:
+            found.append(
+                f"a finer grid moves χ² by {self.grid_error:.2g} (rms): raise refine under [model], "
+                "or narrow the ranges of the formula's sharpest features"
+            )
         if report.problem:
             found.append(
                 f"the chain stopped at {report.steps:,} steps and needs about "
@@ -92,6 +116,15 @@ class Results:
                 f"{name} assumes negligible dark energy at recombination; it is over 1% there in "
                 f"{self.early_share:.1%} of the samples."
             )
+        if posterior.model.description()["kind"] == "formula":
+            curves = getattr(posterior.model, posterior.model.shown)(
+                _SPAN, posterior.dark_draws(4000)
+            )
+            if undefined := np.isnan(curves).any(axis=1).mean():
+                notes.append(
+                    f"The formula is undefined over {undefined:.1%} of its ranges, which its prior "
+                    "leaves out."
+                )
         notes += caveats(posterior.data, posterior.optional)
         if not posterior.backend.quick:
             notes.append(
@@ -149,15 +182,11 @@ class Results:
         return modes(posterior.model, bands.redshifts(posterior), learnt, before)
 
     def __str__(self) -> str:
-        report = self.convergence
         lines = [f"{'parameter':<11}{'68%':<30}{'95%':<30}{'ESS':>7}"]
         for name, row in self.statistics.items():
             quoted = f"{limits.quoted(row):<30}{limits.quoted(row, 95):<30}"
             lines.append(f"{name:<11}{quoted}{row['ess']:>7.0f}")
-        lines.append(
-            f"\n{report.method}: {report.walkers} chains of {report.steps:,} steps, with an "
-            f"autocorrelation time of {report.tau:.1f} and R̂ = {report.rhat:.3f}."
-        )
+        lines.append(f"\n{self.convergence}")
         lines += [str(self.goodness)] if self.goodness.fits else []
         lines += [str(self.modes)] if self.modes and self.converged else []
         return "\n".join([*lines, *self.notes, *(f"NOT CONVERGED: {p}." for p in self.problems)])

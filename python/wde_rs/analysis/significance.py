@@ -9,7 +9,6 @@ import numpy as np
 from scipy import stats
 from tqdm import tqdm
 
-from wde_rs._core import NotNestedError
 from wde_rs._util.arrays import Array
 from wde_rs._util.errors import BEYOND_EMULATOR
 from wde_rs._util.workers import spread
@@ -29,6 +28,7 @@ class Significance(msgspec.Struct, frozen=True):
     noise. If no mock does as well, `bound` is set: at 95% confidence p is lower and σ higher.
     `wilks_sigma` is given only where Wilks' theorem holds. `extrapolated` counts the mocks whose
     fit left the CMB emulator's limits: they count as doing as well, and are too few to matter.
+    `delta_aic` adds 2 for each extra parameter, and is given where none has a prior but its range.
     """
 
     delta_chi2: float
@@ -42,6 +42,7 @@ class Significance(msgspec.Struct, frozen=True):
     wilks_sigma: float | None
     extrapolated: int
     seed: int
+    delta_aic: float | None = None
 
     def __str__(self) -> str:
         result = (
@@ -52,9 +53,10 @@ class Significance(msgspec.Struct, frozen=True):
         wilks = (
             "" if self.wilks_sigma is None else f" Wilks' theorem gives {self.wilks_sigma:.2f}σ."
         )
+        aic = "" if self.delta_aic is None else f" (ΔAIC = {self.delta_aic:.2f})"
         return (
-            f"Δχ² = {self.delta_chi2:.2f} against ΛCDM. {self.exceeding:,} of {self.mocks:,} ΛCDM "
-            f"mocks do as well: {result}.{wilks}"
+            f"Δχ² = {self.delta_chi2:.2f} against ΛCDM{aic}. {self.exceeding:,} of {self.mocks:,} "
+            f"ΛCDM mocks do as well: {result}.{wilks}"
         )
 
 
@@ -63,6 +65,14 @@ def lcdm_of(posterior: LogPosterior) -> LogPosterior:
     given = posterior.settings.parameters
     shared = {name: value for name, value in given.items() if name not in posterior.model.settable}
     return posterior.replace(model=LCDM(), prior=None, parameters=shared, cmb="emulator")
+
+
+def is_lcdm(posterior: LogPosterior) -> bool:
+    """Whether the model, with its fixed parameters, can be nothing but ΛCDM."""
+    model = posterior.model
+    if model.lcdm:
+        return all(posterior.fixed.get(name) == value for name, value in model.lcdm.items())
+    return model == LCDM()
 
 
 class Contest(NamedTuple):
@@ -74,11 +84,9 @@ class Contest(NamedTuple):
 
 def against_lcdm(posterior: LogPosterior) -> Contest:
     """The best fits of `posterior` and of ΛCDM on its data."""
-    if not set(posterior.model.names) & set(posterior.names):
-        raise NotNestedError("the model has no free dark-energy parameter to test against ΛCDM")
+    if is_lcdm(posterior):
+        raise ValueError("the model has no free dark-energy parameter to test against ΛCDM")
     lcdm, free = lcdm_of(posterior), posterior
-    if any(free.fixed.get(name, value) != value for name, value in free.model.lcdm.items()):
-        raise NotNestedError("the fixed dark-energy parameters must have their ΛCDM values")
     simple, best = free.core.fit_against(lcdm.core, lcdm.guess)
     simple, best = trusted(lcdm, simple, "ΛCDM's best fit"), trusted(free, best)
     if not (simple.converged and best.converged):
@@ -101,14 +109,17 @@ def _refit(
 
 
 def _wilks(posterior: LogPosterior, best: Array, delta_chi2: float) -> float | None:
-    """Wilks' σ, unless bins, a prior or a bound on either fit break his theorem."""
-    lcdm = posterior.model.lcdm
+    """Wilks' σ, if ΛCDM is one point within the ranges, and no bins, prior or bound break it."""
+    model, lcdm = posterior.model, posterior.model.lcdm
     dark = [
-        (p, value) for p, value in zip(posterior.parameters, best, strict=True) if p.name in lcdm
+        (p, at) for p, at in zip(posterior.parameters, best, strict=True) if p.name in model.names
     ]
-    bounded = any(p.normal or value in p.range or lcdm[p.name] in p.range for p, value in dark)
-    bounded |= bool(posterior.model.w(1e9, posterior.dark_energy(best)) > -1e-6)
-    if bounded or isinstance(posterior.model, Bins):
+    nested = lcdm and all(posterior.fixed.get(name, at) == at for name, at in lcdm.items())
+    if not nested or isinstance(model, Bins) or any(p.name not in lcdm for p, _ in dark):
+        return None
+    inside = all(p.range[0] < at < p.range[1] for p, own in dark for at in (own, lcdm[p.name]))
+    walled = model.w([1e3, 1e9], posterior.dark_energy(best)).max() > -1e-6
+    if walled or not inside or any(p.normal for p, _ in dark):
         return None
     return float(stats.norm.isf(stats.chi2.sf(-delta_chi2, len(dark)) / 2))
 
@@ -146,6 +157,8 @@ def significance(posterior: LogPosterior, mocks: int, seed: int) -> Significance
             "which leaves the significance unknown: narrow the "
             "ranges of w"
         )
+    extra = [each for each in posterior.parameters if each.name in posterior.model.names]
+    plain = not (posterior.settings.prior or any(each.normal for each in extra))
     return Significance(
         delta_chi2=observed,
         mocks=mocks,
@@ -158,6 +171,7 @@ def significance(posterior: LogPosterior, mocks: int, seed: int) -> Significance
         wilks_sigma=_wilks(posterior, best, observed),
         extrapolated=extrapolated,
         seed=seed,
+        delta_aic=observed + 2 * len(extra) if plain else None,
     )
 
 

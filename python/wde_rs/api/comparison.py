@@ -12,10 +12,9 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from wde_rs import data
-from wde_rs._core import NotNestedError
 from wde_rs._util.files import output_folder, write
 from wde_rs.analysis import bands
-from wde_rs.analysis.significance import against_lcdm
+from wde_rs.analysis.significance import against_lcdm, is_lcdm
 from wde_rs.api.posterior import Posterior
 from wde_rs.api.run import Run
 from wde_rs.engine.compatibility import require_optical_depth
@@ -38,6 +37,10 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 }
 
 
+def _columns(quantity: str) -> list[str]:
+    return [f"{quantity}({z:g})" for z in REDSHIFTS]
+
+
 @dataclass(frozen=True)
 class Comparison:
     """A converged run for each variant, and a `table` of their means and standard deviations."""
@@ -45,20 +48,29 @@ class Comparison:
     runs: dict[str, Run]
     table: pl.DataFrame
 
+    @property
+    def _shown(self) -> str:
+        return next(iter(self.runs.values())).posterior.model.shown
+
     def plot(self, path: figures.Destination = None) -> Figure:
-        """Every variant's band of w(z). Saved to any `path`."""
+        """Every variant's band of w(z), or of ρ(z) for a model of it. Saved to any `path`."""
         z = max((bands.redshifts(run.posterior) for run in self.runs.values()), key=np.max)
         return figures.overlay(
-            {k: bands.band(r.posterior, r.points, "w", z) for k, r in self.runs.items()}, path
+            {k: bands.band(r.posterior, r.points, self._shown, z) for k, r in self.runs.items()},
+            path,
+            self._shown,
         )
 
     def _cells(self, row: dict[str, Any], sign: str) -> list[str]:
         values = [f"{row['omegam']:.3f} {sign} {row['omegam_std']:.3f}"]
-        values += [f"{row[f'w({z:g})']:.2f} {sign} {row[f'w({z:g})_std']:.2f}" for z in REDSHIFTS]
+        values += [
+            f"{row[key]:.2f} {sign} {row[f'{key}_std']:.2f}" for key in _columns(self._shown)
+        ]
         return [*values, "-" if row["delta_chi2"] is None else f"{row['delta_chi2']:.1f}"]
 
     def latex(self) -> str:
-        heads = ["", r"$\Omega_\mathrm{m}$", *(f"$w({z:g})$" for z in REDSHIFTS), r"$\Delta\chi^2$"]
+        curve = _columns("w" if self._shown == "w" else r"\rho")
+        heads = ["", r"$\Omega_\mathrm{m}$", *(f"${head}$" for head in curve), r"$\Delta\chi^2$"]
         lines = [
             rf"\begin{{tabular}}{{l{'c' * (len(heads) - 1)}}}",
             r"\hline",
@@ -73,7 +85,7 @@ class Comparison:
         return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
 
     def __str__(self) -> str:
-        rows = [["", "Ω_m", *(f"w({z:g})" for z in REDSHIFTS), "Δχ²"]]
+        rows = [["", "Ω_m", *_columns(self._shown), "Δχ²"]]
         rows += [
             [row["variant"], *self._cells(row, "±")] for row in self.table.iter_rows(named=True)
         ]
@@ -85,16 +97,12 @@ class Comparison:
 
 def _row(name: str, run: Run) -> dict[str, Any]:
     posterior, omegam = run.posterior, run.posterior.observe([Observable("omegam")], run.points)
-    w = bands.curves(posterior, run.points, "w", np.array(REDSHIFTS))
+    shown = posterior.model.shown
+    w = bands.curves(posterior, run.points, shown, np.array(REDSHIFTS))
     row: dict[str, Any] = {"variant": name}
-    for key, values in zip(
-        ("omegam", *(f"w({z:g})" for z in REDSHIFTS)), np.hstack([omegam, w]).T, strict=True
-    ):
+    for key, values in zip(("omegam", *_columns(shown)), np.hstack([omegam, w]).T, strict=True):
         row |= {key: values.mean(), f"{key}_std": values.std()}
-    try:
-        return row | {"delta_chi2": against_lcdm(posterior).delta_chi2}
-    except NotNestedError:
-        return row | {"delta_chi2": None}
+    return row | {"delta_chi2": None if is_lcdm(posterior) else against_lcdm(posterior).delta_chi2}
 
 
 def _with_prior(base: Posterior, name: str) -> Posterior:
@@ -112,7 +120,13 @@ def _with_bins(base: Posterior, join: str | None = None, n: int | None = None) -
     if n is not None:
         z_max = 1 / model.lower_edges[-1] - 1
         return base.replace(
-            model=Bins(n=n, z_max=z_max, join=model.join, sharpness=model.sharpness)
+            model=Bins(
+                n=n,
+                z_max=z_max,
+                join=model.join,
+                sharpness=model.sharpness,
+                quantity=model.quantity,
+            )
         )
     if join == model.join:
         return base

@@ -63,7 +63,7 @@ def output(parser: argparse.ArgumentParser, default: str) -> None:
 def settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("settings", metavar="SETTINGS", help="a TOML file or a preset's name")
     group = parser.add_argument_group("in place of the settings' [sampler]")
-    group.add_argument("--method", help="auto, emcee or nuts")
+    group.add_argument("--method", help="auto, emcee, nuts or nested")
     for name in ("--seed", "--ess", "--max-steps"):
         group.add_argument(name, type=int, metavar="N")
 

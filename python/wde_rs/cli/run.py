@@ -24,12 +24,14 @@ def add_commands(commands: options.Commands) -> None:
     options.settings(parser)
     group = parser.add_argument_group("what to vary").add_mutually_exclusive_group(required=True)
     group.add_argument("--priors", nargs="+", metavar="PRIOR", help="none, THEORY or THEORY:SHAPE")
-    group.add_argument("--joins", nargs="+", metavar="JOIN", help="step, tanh or gp")
+    group.add_argument("--joins", nargs="+", metavar="JOIN", help="step, linear, tanh or gp")
     group.add_argument("--bins", nargs="+", type=int, metavar="N", help="counts, uniform in a")
     group.add_argument("--supernovae", nargs="+", metavar="NAME", help="shipped samples")
     group.add_argument("--drop", action="store_true", help="each data set in turn")
     options.output(parser, "NAME-compare")
     options.parallel(parser)
+
+    options.command(commands, "models", _models)
 
     parser = options.command(commands, "reproduce", _reproduce)
     parser.add_argument("paper", choices=["gerardi2019", "yu2013"])
@@ -55,6 +57,14 @@ def _run(args: argparse.Namespace) -> None:
         write_triangle(run, folder)
     print(run, "\nPlease cite:", *(f"  {citation}" for citation in run.citations), sep="\n")
     print(f"\nThe results are in {folder}.")
+
+
+def _models(args: argparse.Namespace) -> None:
+    """list the kinds of model, with their formulas and keys"""
+    from wde_rs.spec.models import listed
+
+    for kind, formula in listed().items():
+        print(f"{kind:<20}{formula}")
 
 
 def _init(args: argparse.Namespace) -> None:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wde_rs._util.arrays import Array
 from wde_rs.spec.models import Bins, DarkEnergyModel
@@ -26,11 +27,26 @@ class Spectra(NamedTuple):
     sigma8: float
 
 
+def require_camb_takes(model: DarkEnergyModel, values: ArrayLike) -> None:
+    """Refuse a density that jumps, or that reaches 0 for any row of `values`: w has a pole there."""
+    jumps = isinstance(model, Bins) and model.join == "step"
+    if model.shown == "rho" and (
+        jumps or (model.rho(np.geomspace(1e-3, 1e4, 300), values) <= 0).any()
+    ):
+        raise ValueError(
+            "CAMB cannot take a density that jumps or passes 0, so neither can the CMB's spectra: "
+            "use cmb-early, or keep the density smooth and positive over the whole of its ranges"
+        )
+
+
 def w_table(model: DarkEnergyModel, values: dict[str, float]) -> tuple[Array, Array]:
     """a and w(a), dense enough for CAMB's spline to give our H(z) to 1e-5."""
+    require_camb_takes(model, [values[name] for name in model.names])
     a = [np.geomspace(1e-9, 0.1, 400, endpoint=False), np.linspace(0.1, 1, 1500)]
     if isinstance(model, Bins):
         edges, widths = model.lower_edges, model.widths
+        if model.join == "linear":
+            edges = edges + widths / 2
         if length := model.resolved().length:
             around, offsets = edges + widths / 2, np.linspace(0, 6 * min(length, 0.01), 40)
         else:

@@ -18,14 +18,14 @@ from wde_rs._util.arrays import Array, floats, rows
 from wde_rs._util.errors import ExtrapolationWarning
 from wde_rs._util.files import write
 from wde_rs.engine import backends, compatibility
-from wde_rs.engine.boltzmann import Point
+from wde_rs.engine.boltzmann import Point, require_camb_takes
 from wde_rs.engine.folding import fold
 from wde_rs.spec import parameters
 from wde_rs.spec.description import DataSet, Emulator, Observable
 from wde_rs.spec.models import DarkEnergyModel
 from wde_rs.spec.settings import CorrelationPrior, Sampler, Settings, checked, plain, read
 
-FORMAT = 2  # of a description with emulators; any other is still format 1
+FORMAT = 2
 EARLY_SHARE = 0.01  # dark energy's share at recombination, above which it is not negligible
 
 
@@ -90,6 +90,8 @@ class LogPosterior:
         entries = [*map(_recordable, settings.data, self.groups)]
         self.settings = msgspec.structs.replace(settings, data=entries, model=self.model)
         compatibility.check(data, self.parameters, self.fixed)
+        if self.model.shown == "rho" and any(dataset.has_spectra() for dataset in data):
+            require_camb_takes(self.model, self.dark_draws(2000))
 
         self.spectra_sets = [dataset.name for dataset in data if dataset.has_spectra()]
         through_camb = bool(self.spectra_sets) and settings.cmb == "camb"
@@ -99,13 +101,14 @@ class LogPosterior:
         self._folded, self.emulators = fold(data, self.optional)
         self.emulators |= emulators
         self.core = _core.Posterior(msgspec.json.encode(self.description()))
+        self.known_maxima: list[_core.Fit] = []
         self._predictor = functools.lru_cache(maxsize=8)(self.core.predictor)
         self.backend = self.camb() if through_camb else backends.Core(self.core)
 
     def description(self) -> dict[str, Any]:
         """All that the core needs to evaluate it."""
         described = {
-            "format": FORMAT if self.emulators else 1,
+            "format": FORMAT,
             "model": self.model.description(),
             "prior": self.settings.prior,
             "parameters": self.parameters,
@@ -180,7 +183,7 @@ class LogPosterior:
     @property
     def guess(self) -> Array:
         """A plausible ΛCDM, as nearly as the ranges and the Gaussian priors allow."""
-        starts = [p.normal[0] if p.normal else self.declared[p.name].start for p in self.parameters]
+        starts = [_start(p, self.declared[p.name].start) for p in self.parameters]
         return np.asarray(np.clip(starts, *self.bounds))
 
     @property
@@ -207,6 +210,14 @@ class LogPosterior:
         """A sampled or derived parameter's symbol, in LaTeX."""
         declared = (parameters.cosmological() | self.declared).get(name)
         return declared.label if declared else parameters.DERIVED[name]
+
+    def dark_draws(self, count: int) -> Array:
+        """Rows of the model's parameters, each uniform over its range."""
+        ranges = {p.name: p.range for p in self.parameters} | {
+            k: (v, v) for k, v in self.fixed.items()
+        }
+        low, high = np.reshape([ranges[name] for name in self.model.names], (-1, 2)).T
+        return np.random.default_rng(0).uniform(low, high, (count, len(low)))
 
     def early_share(self, points: Array) -> float:
         """The share of `points` at which dark energy is not negligible at recombination."""
@@ -288,6 +299,12 @@ class LogPosterior:
         others = {k: v for k, v in values.items() if k not in self.names}
         moved = {k: v for k, v in others.items() if v != self.fixed.get(k)}
         return self.replace(parameters=self.settings.parameters | moved) if moved else self, point
+
+
+def _start(parameter: parameters.Parameter, usual: float | None) -> float:
+    if parameter.normal and (usual is not None or parameter.normal[0] > parameter.range[0]):
+        return parameter.normal[0]
+    return sum(parameter.range) / 2 if usual is None else usual
 
 
 def grouped(entries: list[Any], data: list[DataSet]) -> list[list[DataSet]]:

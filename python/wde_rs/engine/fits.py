@@ -32,10 +32,17 @@ class BestFit:
         return sum(self.chi2.values())
 
 
+def maxima(posterior: LogPosterior) -> list[_core.Fit]:
+    """Those that the global search finds, the highest first. It is made once for a posterior."""
+    require_optical_depth(posterior.data, posterior.parameters)
+    if not posterior.known_maxima:
+        posterior.known_maxima += posterior.core.maxima(posterior.guess)
+    return posterior.known_maxima
+
+
 def search(posterior: LogPosterior) -> _core.Fit:
     """The highest point that can be trusted, whether or not it is the maximum."""
-    require_optical_depth(posterior.data, posterior.parameters)
-    return posterior.core.best_fit(posterior.guess, [])
+    return maxima(posterior)[0]
 
 
 def best_point(posterior: LogPosterior) -> Array:
@@ -59,7 +66,7 @@ def _early_gain(posterior: LogPosterior, fit: _core.Fit, held: Sequence[int]) ->
     dark = [i for i, name in enumerate(posterior.names) if name in posterior.model.names]
     last, lowered, start = [i for i in dark if i not in held][-1:], fit, fit.point
     while np.isfinite(fit.chi2) and posterior.early_share(lowered.point):
-        start[last] -= 0.05
+        start[last] -= np.maximum(0.05, np.ptp(posterior.bounds, axis=0)[last] / 100)
         if not last or start[last] < posterior.bounds[0, last]:
             return np.inf
         lowered = posterior.core.best_fit(start, [*held, *last])

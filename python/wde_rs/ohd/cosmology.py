@@ -1,12 +1,11 @@
 """The background that is assumed, and the dark-energy models that mocks are drawn from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.integrate import cumulative_trapezoid
-from scipy.special import erf
 
 from wde_rs._util.arrays import Array
 from wde_rs._util.errors import unknown
@@ -53,21 +52,14 @@ class DarkEnergy:
         return cls(name, checked, rho)
 
 
-def _w1(z: Array) -> Array:
-    """w = −½ + ½ erf(ln(2z/e)), which rises from −1 today to 0."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(-0.5 + 0.5 * erf(np.log(2 * z / np.e)))
-
-
-def _w2(z: Array) -> Array:
-    """w = −1 + 0.31 sin(12 ln(1+z))."""
-    return np.asarray(-1 + 0.31 * np.sin(12 * np.log1p(z)))
+def _test_model(name: str, w: str) -> DarkEnergy:
+    return replace(DarkEnergy.of(models.Formula(w=w)), name=name)
 
 
 MODELS = {
     "lcdm": DarkEnergy.of(models.LCDM()),
-    "model1": DarkEnergy.from_function(_w1, "model 1"),
-    "model2": DarkEnergy.from_function(_w2, "model 2"),
+    "model1": _test_model("model 1", "-0.5 + 0.5 * erf(log(2 * z) - 1)"),
+    "model2": _test_model("model 2", "-1 + 0.31 * sin(12 * log(1 + z))"),
 }
 
 ModelLike = DarkEnergy | str | Callable[[Array], ArrayLike]

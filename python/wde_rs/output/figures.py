@@ -67,7 +67,11 @@ def band(results: Results, quantity: str, path: Destination) -> Figure:
     )
     if results.prior_draws and quantity in ("w", "rho"):
         prior = bands.band(*results.prior_draws, quantity, z)
-    for low, high in results.modes.prior_dominates if results.modes and quantity == "w" else []:
+    for low, high in (
+        results.modes.prior_dominates
+        if results.modes and quantity == results.modes.quantity
+        else []
+    ):
         dominated |= (low <= z) & (z <= high)
     warning = _warning(results)
     with _panel(quantity, [band], path) as (figure, axes):
@@ -178,10 +182,14 @@ def residuals(dataset: DataSet, points: list[Residual]) -> Figure:
     return figure
 
 
-def modes(z: list[float], shapes: list[list[float]], variance: list[float]) -> Figure:
-    """The best measured principal components of w, each scaled to a peak of 1."""
+def modes(
+    z: list[float], shapes: list[list[float]], variance: list[float], quantity: str
+) -> Figure:
+    """The best measured principal components of w or ρ, each scaled to a peak of 1."""
     with style.figure(6.4, 3.2) as figure:
-        axes = figure.add_subplot(xlabel="Redshift $z$", ylabel="Mode of $w$", xlim=(z[0], z[-1]))
+        axes = figure.add_subplot(
+            xlabel="Redshift $z$", ylabel=f"Mode of {_AXES[quantity][0]}", xlim=(z[0], z[-1])
+        )
         for shape, share, colour in zip(
             np.array(shapes), variance, style.COLOURS[:4], strict=False
         ):

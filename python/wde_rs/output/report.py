@@ -79,7 +79,8 @@ def write(run: Results, path: str | os.PathLike[str], *, overwrite: bool = False
         triangle=_embedded(figures.triangle(run, None, None))
         if min(run.convergence.ess.values()) >= 100
         else None,
-        modes=modes and _embedded(figures.modes(modes.z, modes.shapes, modes.variance)),
+        modes=modes
+        and _embedded(figures.modes(modes.z, modes.shapes, modes.variance, modes.quantity)),
         analyses=analyses,
         best=dict(zip(posterior.names, best, strict=True)) if run.goodness.fits else {},
         residuals={name: _embedded(figure) for name, figure in panels.items()},

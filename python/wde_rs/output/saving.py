@@ -41,7 +41,7 @@ def _write_results(results: Results, folder: Path) -> None:
     if not results.converged:
         table = table.with_columns(warning=pl.lit("not converged"))
     write(folder / layout.BANDS, table)
-    write(folder / layout.FIGURE, output.figures.band(results, "w", None))
+    write(folder / layout.FIGURE, output.figures.band(results, posterior.model.shown, None))
     if (folder / layout.TRIANGLE).exists():
         write_triangle(results, folder)
 

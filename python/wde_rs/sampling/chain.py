@@ -13,8 +13,8 @@ from wde_rs._core import Proposal
 from wde_rs._util.arrays import Array
 from wde_rs.engine.compatibility import compressed_cmb
 from wde_rs.engine.compiled import LogPosterior
-from wde_rs.engine.fits import best_point
-from wde_rs.sampling import ensemble, nuts
+from wde_rs.engine.fits import best_point, maxima
+from wde_rs.sampling import ensemble, nested, nuts
 from wde_rs.sampling.convergence import (
     MAX_EARLY,
     Convergence,
@@ -27,7 +27,18 @@ from wde_rs.sampling.samples import Samples
 from wde_rs.sampling.trace import Step, Trace
 
 MAX_BINS_FOR_EMCEE = 10
+RIVAL = 12.0  # the χ² above the best within which another maximum is a mode
 CHECKPOINT_SECONDS = 0.5
+
+
+def _suited(posterior: LogPosterior) -> str:
+    if not posterior.backend.quick:
+        return "emcee"
+    if posterior.model.is_rugged:
+        best, *others = maxima(posterior)
+        if not best.converged or any(other.chi2 < best.chi2 + RIVAL for other in others):
+            return "nested"
+    return "nuts" if len(posterior.model.names) > MAX_BINS_FOR_EMCEE else "emcee"
 
 
 def decided(posterior: LogPosterior) -> LogPosterior:
@@ -35,8 +46,9 @@ def decided(posterior: LogPosterior) -> LogPosterior:
     sampler = posterior.settings.sampler
     if sampler.method == "nuts" and not posterior.backend.quick:
         raise ValueError('NUTS needs gradients, which CAMB does not give: use method = "emcee"')
-    crawls = len(posterior.model.names) > MAX_BINS_FOR_EMCEE and posterior.backend.quick
-    method = ("nuts" if crawls else "emcee") if sampler.method == "auto" else sampler.method
+    if sampler.method == "nested" and not posterior.backend.quick:
+        raise ValueError('nested sampling takes too many calls for CAMB: use method = "emcee"')
+    method = _suited(posterior) if sampler.method == "auto" else sampler.method
     seed = secrets.randbits(31) if sampler.seed is None else sampler.seed
     return posterior.with_sampler(method=method, seed=seed)
 
@@ -81,6 +93,8 @@ def _has_strayed(posterior: LogPosterior, samples: Samples) -> bool:
 
 def assess_checkpoint(posterior: LogPosterior, checkpoint: Path) -> tuple[Samples, Convergence]:
     """The samples of a run that has not ended, and how far they are from converging."""
+    if posterior.settings.sampler.method == "nested":
+        return nested.assess_checkpoint(posterior, checkpoint)
     widths = importance_widths(posterior, _proposal(posterior, best_point(posterior)))
     return assess(posterior, Trace.load(checkpoint), widths)
 
@@ -89,6 +103,8 @@ def converge(
     posterior: LogPosterior, checkpoint: Path | None = None
 ) -> tuple[Samples, Convergence]:
     """Sample a posterior whose sampler is `decided`, continuing from any `checkpoint`."""
+    if posterior.settings.sampler.method == "nested":
+        return nested.converge(posterior, checkpoint)
     sampler, best = posterior.settings.sampler, best_point(posterior)
     proposal = _proposal(posterior, best)
     widths = importance_widths(posterior, proposal)

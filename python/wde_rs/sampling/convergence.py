@@ -33,7 +33,8 @@ LEAST_IMPORTANCE_ESS = 100
 class Convergence(msgspec.Struct, frozen=True):
     """How sampling went. `tau` is the longest autocorrelation time, in steps.
 
-    `problem` says why the chain has not converged, and is empty if it has.
+    `problem` says why the chain has not converged, and is empty if it has. Nested sampling gives
+    `ln_mean_likelihood`, over each parameter's own prior, with its error.
     """
 
     method: str
@@ -46,6 +47,17 @@ class Convergence(msgspec.Struct, frozen=True):
     ess: dict[str, float]
     problem: str
     steps_needed: int
+    ln_mean_likelihood: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        if self.method == "nested":
+            return (
+                f"nested: {self.steps:,} sweeps of tempered populations, resampled to equal weights."
+            )
+        return (
+            f"{self.method}: {self.walkers} chains of {self.steps:,} steps, with an "
+            f"autocorrelation time of {self.tau:.1f} and R̂ = {self.rhat:.3f}."
+        )
 
 
 class Widths(NamedTuple):
@@ -56,7 +68,7 @@ class Widths(NamedTuple):
     kurtosis: Array
 
 
-def _with_derived(posterior: LogPosterior, points: Array) -> Array:
+def with_derived(posterior: LogPosterior, points: Array) -> Array:
     """`points`, with the derived parameters after the sampled ones in the last axis."""
     rows = np.ascontiguousarray(points).reshape(-1, len(posterior.names))
     derived = posterior.observe([Observable(name) for name in posterior.derived_names], rows)
@@ -73,7 +85,7 @@ def importance_widths(posterior: LogPosterior, proposal: Proposal) -> Widths | N
     weights /= weights.sum()
     if 1 / np.sum(weights**2) < LEAST_IMPORTANCE_ESS:
         return None
-    values = _with_derived(posterior, points.reshape(len(allowed), -1)[allowed])
+    values = with_derived(posterior, points.reshape(len(allowed), -1)[allowed])
     squares = (values - weights @ values) ** 2
     variance = np.maximum(weights @ squares, 1e-100)
     error = np.sqrt(weights**2 @ (squares - variance) ** 2 / variance) / 2
@@ -134,7 +146,7 @@ def assess(
         # Samples closer than this add to the files, and hardly to the ESS.
         chain = chain[:: max(1, int(min(longest / 2, len(chain) / 20)))]
     values, names = (
-        _with_derived(posterior, chain[..., :-1]),
+        with_derived(posterior, chain[..., :-1]),
         posterior.names + posterior.derived_names,
     )
     count = len(chain) * chain.shape[1]

@@ -10,6 +10,15 @@ from wde_rs._util.arrays import Array
 from wde_rs._util.files import atomic
 
 
+def stored(path: Path) -> dict[str, Array]:
+    """The arrays of a checkpoint."""
+    try:
+        with path.open("rb") as file:
+            return dict(np.load(file))
+    except (zipfile.BadZipFile, EOFError, ValueError):
+        raise ValueError(f"{path} is damaged: delete it to sample from the start") from None
+
+
 class Step(NamedTuple):
     """Where the walkers are: a row each, of the parameters and then ln P."""
 
@@ -52,11 +61,7 @@ class Trace(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            with path.open("rb") as file:
-                saved = dict(np.load(file))
-        except (zipfile.BadZipFile, EOFError, ValueError):
-            raise ValueError(f"{path} is damaged: delete it to sample from the start") from None
+        saved = stored(path)
         *counts, position = saved["counts"].tolist()
         last = Step(saved["walkers"], 0, (saved["key"], position))
         return cls(list(saved["chain"]), last, *counts)

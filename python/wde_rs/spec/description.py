@@ -160,7 +160,7 @@ Kind = Literal["sn", "bao", "hz", "early", "spectra"]
 class Declaration(Struct, frozen=True):
     """A parameter, as the model, the cosmology or the data set that has it declares it.
 
-    `range` is its default range, `limits` what no range may pass, `start` a plausible value,
+    `range` is its default range, `limits` what no range may pass, `start` any usual value,
     `normal` the mean and σ of any default prior, and `label` its symbol in LaTeX. An `alias` stands
     for it and its like, and every range is cut at any `ceiling`.
     """
@@ -169,7 +169,7 @@ class Declaration(Struct, frozen=True):
     label: str
     range: tuple[float, float]
     limits: tuple[float, float]
-    start: float
+    start: float | None
     normal: tuple[float, float] | None = None
     alias: str | None = None
     ceiling: float | None = None

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Iterable
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import msgspec
@@ -55,6 +56,13 @@ class Parameter(msgspec.Struct, frozen=True):
     range: tuple[float, float]
     normal: tuple[float, float] | None = None
 
+    def ln_mass(self) -> float:
+        """ln ∫ of its own prior, which P holds at a peak of 1."""
+        if self.normal is None:
+            return math.log(self.range[1] - self.range[0])
+        low, high = map(NormalDist(*self.normal).cdf, self.range)
+        return math.log(math.sqrt(2 * math.pi) * self.normal[1] * max(high - low, 1e-300))
+
     def setting(self) -> Any:
         """The entry under [parameters] that gives it."""
         if self.normal is None:
@@ -95,6 +103,8 @@ def declarations(
             found[own.name] = max(rivals, key=lambda rival: rival.normal[1] if rival.normal else 0)
     prior_range = settings.prior.w_range if settings.prior else None
     for own in settings.model.declarations:
+        if own.name in (*found, *cosmological(), *DERIVED, "w", "logpost"):
+            raise ValueError(f"{own.name} names another parameter: rename the formula's")
         ranged = own.alias and prior_range
         found[own.name] = msgspec.structs.replace(own, range=prior_range) if ranged else own
     return found
@@ -115,6 +125,10 @@ def resolve(
     """The sampled and the fixed parameters."""
     given, sampled, fixed = by_name(given, declared), [], {}
     for name, declaration in declared.items():
+        if name not in given and declaration.range[0] == declaration.range[1]:
+            raise ValueError(
+                f"{name} needs a range or a value under [parameters], or is a misspelt name"
+            )
         parameter = _parameter(declaration, given.get(name, declaration.range))
         if parameter.range[0] == parameter.range[1]:
             fixed[name] = parameter.range[0]
@@ -155,8 +169,11 @@ def _parameter(declared: Declaration, setting: Any) -> Parameter:
         raise ValueError(f"{name} must be {forms}, not {setting!r}") from None
     if isinstance(value, _Normal):
         # A mean beyond the default range is likely a slip; beyond a stated one, it is meant.
-        least, most = (-1e100, 1e100) if value.range else declared.range
-        normal, value = (value.mean, value.sigma), value.range or declared.range
+        usual = declared.range
+        if usual[0] == usual[1]:  # a formula's own
+            usual = (value.mean - 6 * value.sigma, value.mean + 6 * value.sigma)
+        least, most = (-1e100, 1e100) if value.range else usual
+        normal, value = (value.mean, value.sigma), value.range or usual
         if not (least <= normal[0] <= most and 0 < normal[1] < math.inf):
             raise ValueError(
                 f"{name} needs a positive sigma, and a mean within {list(value)} (or set its range)"

@@ -12,7 +12,7 @@ import numpy as np
 import tomli_w
 
 from wde_rs._util.errors import unknown
-from wde_rs.spec.models import CLASSES, LCDM, Bins, DarkEnergyModel, Model
+from wde_rs.spec.models import CLASSES, LCDM, Bins, DarkEnergyModel, Formula, Named
 from wde_rs.spec.paths import anchored
 
 MAX_ESS = 200_000
@@ -60,7 +60,7 @@ class CorrelationPrior(_Section, frozen=True):
 class Sampler(_Section, frozen=True):
     """How to sample: until every parameter has `ess` effective samples, or for `max_steps`.
 
-    `method` is "emcee", "nuts" or "auto". Without a `seed`, one is drawn and recorded.
+    `method` is "emcee", "nuts", "nested" or "auto". Without a `seed`, one is drawn and recorded.
     """
 
     method: str = "auto"
@@ -69,7 +69,7 @@ class Sampler(_Section, frozen=True):
     max_steps: int = 1_000_000
 
     def __post_init__(self) -> None:
-        self._choose("method", "auto", "emcee", "nuts")
+        self._choose("method", "auto", "emcee", "nuts", "nested")
         if not 1 <= self.ess <= MAX_ESS:
             raise ValueError(f"ess must be from 1 to {MAX_ESS:,}")
         if self.max_steps < 10:
@@ -98,6 +98,8 @@ def plain(value: Any) -> Any:
     def simpler(item: Any) -> Any:
         if isinstance(item, np.generic | np.ndarray):
             return item.tolist()
+        if isinstance(item, DarkEnergyModel):
+            return item.section()
         if isinstance(item, os.PathLike):
             return os.fspath(item)
         raise ValueError(f"a {type(item).__name__} cannot be a setting")
@@ -123,12 +125,27 @@ def checked(raw: Mapping[str, Any]) -> Settings:
     return msgspec.structs.replace(_converted(sections, Settings, ""), model=_model(model))
 
 
+def Model(kind: str, **keys: Any) -> DarkEnergyModel:  # noqa: N802  (it stands beside the classes)
+    """Any `kind` that `wde models` lists, with the `keys` that it takes under [model]."""
+    return _model(plain({"kind": kind} | keys))
+
+
+class _FormulaKeys(_Section, frozen=True):
+    w: str | None = None
+    rho: str | None = None
+    lcdm: dict[str, float] = {}
+    refine: int = 0
+
+
 def _model(section: Any) -> DarkEnergyModel:
     if not isinstance(section, dict) or not isinstance(kind := section.get("kind"), str):
         raise ValueError('the model needs a kind, as in [model] kind = "w0wa"')
-    if kind not in CLASSES:
-        return _converted(section, Model, "model")
-    return _converted({k: v for k, v in section.items() if k != "kind"}, CLASSES[kind], "model")
+    keys = {key: value for key, value in section.items() if key != "kind"}
+    if kind == "formula":
+        return Formula(**msgspec.structs.asdict(_converted(keys, _FormulaKeys, "model")))
+    if kind in CLASSES:
+        return _converted(keys, CLASSES[kind], "model")
+    return _converted(section, Named, "model")
 
 
 def _converted(fields: dict[str, Any], form: type[_T], section: str) -> _T:
@@ -144,7 +161,11 @@ def _explained(message: str, section: str) -> ValueError:
     place = ".".join(filter(None, [section, place.rstrip("`")]))
     keys = {
         "": Settings.__struct_fields__,
-        "model": Bins.__struct_fields__,
+        "model": (
+            *Bins.__struct_fields__,
+            *Named.__struct_fields__,
+            *_FormulaKeys.__struct_fields__,
+        ),
         "prior": CorrelationPrior.__struct_fields__,
         "sampler": Sampler.__struct_fields__,
     }
@@ -155,7 +176,7 @@ def _explained(message: str, section: str) -> ValueError:
                 f"[{place}] key" if place else "key", misspelt[1], [*keys[place], "kind"]
             )
         if place in homes:
-            return ValueError(f'{misspelt[1]} belongs to kind = "bins"')
+            return ValueError(f"{misspelt[1]} belongs to another kind of model: see `wde models`")
         home = f"under [{homes[0]}]" if homes[0] else "at the top, before any [section]"
         return ValueError(f"{misspelt[1]} belongs {home}")
     return ValueError(f"{place}: {problem}" if place else problem)
@@ -174,15 +195,15 @@ def read(path: str | os.PathLike[str]) -> Settings:
 _COMMENTS = {
     "data": '`wde data list` shows the names. Own files: { kind = "sn", table = "my.csv" }.',
     "cmb": 'CMB spectra come from the "emulator" or, a million times slower, from "camb".',
-    "model": "kind: lcdm, wcdm, w0wa, jbp or bins. Bins take edges (their lower ends in a),\n"
-    "z_edges, or n and z_max; and a join: step, tanh (the default) or gp (with a length in a).",
+    "model": "`wde models` lists the kinds. Bins take edges (their lower ends in a),\n"
+    "z_edges, or n and z_max; and a join: step, linear, tanh (the default) or gp.",
     "prior": "Optional [prior] on the bins. theory: quintessence, brans-dicke or horndeski.\n"
     "shape: exp or cpz.",
     "parameters": "Each is a range, a fixed number, or { mean = ..., sigma = ... }.\n"
     "w stands for every bin. omk = [-0.1, 0.1], mnu = [0, 5] and nnu = [2, 4.5] free the\n"
     "curvature, the neutrinos' mass and their number.",
-    "sampler": "method: auto, emcee or nuts. Sampling ends when every parameter has `ess`\n"
-    "effective samples. The same seed gives the same chain.",
+    "sampler": "method: auto, emcee, nuts or nested. Sampling ends when every parameter has\n"
+    "`ess` effective samples. The same seed gives the same chain.",
 }
 
 

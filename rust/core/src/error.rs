@@ -13,9 +13,6 @@ pub enum Error {
     /// The posterior is zero wherever it was needed.
     #[error("{0}")]
     Unphysical(String),
-    /// The model, within its ranges, does not hold ΛCDM as a special case.
-    #[error("{0}")]
-    NotNested(String),
     /// A numerical method, or the system, gave up on valid input.
     #[error("{0}")]
     Failed(String),
@@ -27,7 +24,6 @@ impl Error {
         let (Self::Invalid(message)
         | Self::TooLarge(message)
         | Self::Unphysical(message)
-        | Self::NotNested(message)
         | Self::Failed(message)) = &mut self;
         *message = format!("{name}: {message}");
         self

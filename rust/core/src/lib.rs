@@ -18,13 +18,13 @@ mod posterior;
 mod inference;
 
 pub use cosmology::{MAX_OBSERVABLES, cosmological_parameters, needs};
-pub use dark::{Eos, FORMS, MAX_BINS, NamedForm};
+pub use dark::{Eos, MAX_BINS};
 pub use error::{Error, Result};
 pub use inference::{Chains, Draw, Fit, Nuts, Proposal, Valley, WeightedSample};
 pub use likelihood::supernovae::{STENCIL, interpolation, supernova_nodes};
 pub use numerics::threads::Threads;
 pub use posterior::{Batch, Posterior, Predictor};
 pub use spec::{
-    CorrelationPrior, DataSet, Declaration, Description, Emulator, Form, Join, Model, Observable,
-    Parameter, Shape, Term, Theory,
+    CorrelationPrior, DataSet, Declaration, Description, Emulator, Form, Formula, Join, Model,
+    Observable, Operation, Parameter, Quantity, Shape, Term, Theory,
 };

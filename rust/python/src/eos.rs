@@ -19,6 +19,10 @@ impl Eos {
         encode(&self.0.declarations())
     }
 
+    fn is_rugged(&self) -> bool {
+        self.0.is_rugged()
+    }
+
     fn length(&self) -> Option<f64> {
         self.0.length()
     }

@@ -14,18 +14,9 @@ use pyo3::prelude::*;
 type Input<'py> = PyReadonlyArrayDyn<'py, f64>;
 type Flat<'py> = Bound<'py, PyArray1<f64>>;
 
-pyo3::create_exception!(
-    wde_rs._core,
-    NotNestedError,
-    PyValueError,
-    "The model does not hold ΛCDM."
-);
-
+#[expect(clippy::needless_pass_by_value, reason = "it is passed to map_err")]
 fn refuse(error: wde::Error) -> PyErr {
-    match error {
-        wde::Error::NotNested(message) => NotNestedError::new_err(message),
-        _ => PyValueError::new_err(error.to_string()),
-    }
+    PyValueError::new_err(error.to_string())
 }
 
 fn encode(value: &impl serde::Serialize) -> PyResult<String> {
@@ -44,12 +35,6 @@ fn needs(observables: &[u8], named: Vec<String>) -> PyResult<String> {
 #[pyfunction]
 fn cosmological_parameters() -> PyResult<String> {
     encode(&wde::cosmological_parameters())
-}
-
-/// Each named form's kind, formula and citations.
-#[pyfunction]
-fn forms() -> Vec<(&'static str, &'static str, Vec<&'static str>)> {
-    wde::FORMS.iter().map(|form| (form.kind, form.formula, form.citations.to_vec())).collect()
 }
 
 #[pyfunction]
@@ -73,9 +58,9 @@ fn interpolation<'py>(nodes: Input<'py>, z: Input<'py>) -> PyResult<Stencils<'py
 mod _core {
     #[pymodule_export]
     use super::{
-        NotNestedError, cosmological_parameters,
+        cosmological_parameters,
         eos::Eos,
-        forms, interpolation, needs,
+        interpolation, needs,
         pool::{get_threads, set_threads},
         posterior::{Chains, Fit, Posterior, Predictor, Proposal, Valley},
         supernova_nodes,

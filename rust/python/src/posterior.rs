@@ -75,6 +75,10 @@ impl Posterior {
         detached(&guess, |guess, _| self.0.best_fit(guess, &held)).map(Fit)
     }
 
+    fn maxima(&self, guess: Input<'_>) -> PyResult<Vec<Fit>> {
+        Ok(detached(&guess, |guess, _| self.0.maxima(guess, &[]))?.into_iter().map(Fit).collect())
+    }
+
     fn mock_parameters(&self, truth: Input<'_>, seed: u64) -> PyResult<String> {
         encode(&detached(&truth, |truth, _| self.0.mock_parameters(truth, seed))?)
     }

@@ -1,13 +1,11 @@
-//! Dark energy's density at each node.
+//! Dark energy's density at each node, where its logarithm is linear in the parameters.
 
 use std::ops::Range;
 
 use faer::Mat;
 
-use super::parameters::Parameters;
 use super::stage::{Cosmology, Stage};
-use crate::dark::{Dark, Eos};
-use crate::error::Result;
+use crate::dark::LinearModel;
 use crate::numerics::linear::Linear;
 use crate::numerics::real::Real;
 
@@ -27,14 +25,11 @@ impl DarkEnergy {
     /// `today` is the slot of ω_DE, and `x` holds the nodes' ln(1 + z).
     pub fn new(
         cosmology: &mut Cosmology,
-        parameters: &Parameters,
-        eos: &Eos,
+        model: &LinearModel,
+        slots: Vec<usize>,
         today: usize,
         x: &[f64],
-    ) -> Result<Self> {
-        let Dark::Linear(model) = &eos.dark;
-        let slots: Vec<usize> =
-            eos.names().iter().map(|name| parameters.slot(name)).collect::<Result<_>>()?;
+    ) -> Self {
         let own = model.ln_rho_basis(x);
         let basis =
             Mat::from_fn(
@@ -43,13 +38,13 @@ impl DarkEnergy {
                 |j, i| if i == 0 { 1.0 } else { own[(i - 1, j)] },
             );
         cosmology.scratch = cosmology.scratch.max(basis.ncols());
-        Ok(Self {
+        Self {
             today,
-            parameters: slots.into_iter().zip(eos.lcdm()).collect(),
+            parameters: slots.into_iter().zip(model.lcdm.clone()).collect(),
             basis: Linear::new(basis.as_ref()),
             ln_today: cosmology.reserve_one(),
             density: cosmology.reserve(x.len()),
-        })
+        }
     }
 }
 

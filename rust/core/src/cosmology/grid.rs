@@ -6,51 +6,73 @@
 use faer::Mat;
 
 use super::densities::{C, inverse_hubble, radiation};
-use crate::dark::Eos;
-use crate::error::{Result, ensure};
+use super::parameters::Parameters;
+use crate::dark::{Dark, Eos, Histories, MAX_PANELS};
+use crate::error::Result;
 use crate::numerics::dense::times;
+pub use crate::numerics::panels::Grid;
+use crate::numerics::panels::{FRACTIONS, MAX_ORDER, REFERENCE_ORDER};
 use crate::numerics::quadrature::{gauss, integral_weights, sorted};
 
 const TOLERANCE: f64 = 2e-6;
-const MAX_ORDER: usize = 16;
-const REFERENCE_ORDER: usize = 28;
-/// Where in a panel the running integral is tested.
-const FRACTIONS: [f64; 7] = [0.002, 0.1, 0.27, 0.45, 0.6, 0.78, 0.93];
-
-#[derive(Clone)]
-struct Panel {
-    low: f64,
-    high: f64,
-    nodes: std::ops::Range<usize>,
-}
-
-#[derive(Clone, Default)]
-pub struct Grid {
-    panels: Vec<Panel>,
-    /// The nodes.
-    pub x: Vec<f64>,
-    /// Their weights in ∫ dx.
-    pub weights: Vec<f64>,
-}
 
 /// Expansion histories at the corners of the parameters' ranges.
 pub struct Probes<'a> {
     eos: &'a Eos,
     values: Vec<f64>,
     patterns: usize,
+    /// A formula's histories, each with what is added to keep its ρ positive.
+    formula: Option<(Histories<'a>, Vec<f64>)>,
+    /// The grid on which a formula for w is integrated.
+    pub inner: Grid,
 }
 
 impl<'a> Probes<'a> {
     const MATTER: [f64; 2] = [0.3, 0.02];
 
-    pub fn new(eos: &'a Eos, ranges: &[(f64, f64)]) -> Self {
-        let corners = eos.extremes(ranges);
-        Self { eos, patterns: corners.len(), values: corners.concat() }
+    /// Histories that reach to x = `end`.
+    pub fn new(eos: &'a Eos, parameters: &Parameters, end: f64) -> Result<Self> {
+        let slots = parameters.slots(eos.names())?;
+        let mut probes =
+            Self { eos, values: vec![], patterns: 0, formula: None, inner: Grid::default() };
+        match &eos.dark {
+            Dark::Linear(model) => {
+                let ranges: Vec<_> = slots.iter().map(|&slot| parameters.ranges[slot]).collect();
+                let corners = model.extremes(&ranges);
+                (probes.patterns, probes.values) = (corners.len(), corners.concat());
+            }
+            Dark::Program(program) => {
+                let ranges: Vec<_> = slots.iter().map(|&slot| parameters.likely[slot]).collect();
+                let points = program.extremes(&ranges)?;
+                (probes.patterns, probes.inner) =
+                    (points.ncols(), eos.inner_grid(points.as_ref(), end)?);
+                let histories = program.histories(points, probes.inner.clone());
+                let x: Vec<f64> = (0..=400).map(|k| end * (f64::from(k) / 400.0).powi(2)).collect();
+                let lift = |rho: faer::ColRef<f64>| {
+                    -2.0 * rho.iter().fold(0.0, |least, &rho| rho.min(least))
+                };
+                let lifts = histories.rho(&x).col_iter().map(lift).collect();
+                probes.formula = Some((histories, lifts));
+            }
+        }
+        Ok(probes)
+    }
+
+    /// ρ in one history after another, at each `x`.
+    fn rho(&self, x: &[f64]) -> Result<Vec<f64>> {
+        let Some((histories, lifts)) = &self.formula else {
+            return self.eos.rho_at(x, &self.values, self.patterns);
+        };
+        let rho = histories.rho(x);
+        let lifted = |(k, lift): (usize, &f64)| -> Vec<f64> {
+            rho.col(k).iter().map(|rho| (rho + lift) / (1.0 + lift)).collect()
+        };
+        Ok(lifts.iter().enumerate().flat_map(lifted).collect())
     }
 
     /// 100/H for each history (rows) at each `x` (columns).
     pub fn inverse_hubble(&self, x: &[f64]) -> Result<Mat<f64>> {
-        let rho = self.eos.rho_at(x, &self.values, self.patterns)?;
+        let rho = self.rho(x)?;
         let radiation: Vec<f64> = x.iter().map(|x| radiation((-x).exp())).collect();
         Ok(Mat::from_fn(2 * self.patterns, x.len(), |row, j| {
             let (matter, h2) = (Self::MATTER[row % 2], 0.49);
@@ -83,10 +105,9 @@ impl Grid {
         let end = end.max(dense);
         let breaks = probes.eos.breaks().into_iter().filter(|&x| x < end);
         let breaks = sorted(breaks.chain([0.0, dense, end]));
-        let mut pending: Vec<_> = breaks.windows(2).rev().map(|b| (b[0], b[1])).collect();
         let mut reached = vec![0.0; 2 * probes.patterns];
-        let mut grid = Self::default();
-        'panels: while let Some((low, high)) = pending.pop() {
+        let (most, refine) = probes.eos.program().map_or((2000, 0), |p| (MAX_PANELS, p.refine));
+        Self::adapted(&breaks, most, refine, |low, high| {
             let inner = FRACTIONS.iter().filter(|_| low < dense).map(|f| low + f * (high - low));
             let stops: Vec<f64> = std::iter::once(high).chain(inner).collect();
             let exact = probes.integrals(REFERENCE_ORDER, low, high, &stops)?;
@@ -96,54 +117,26 @@ impl Grid {
             let widths = (high - low) * (-low / 2.0).exp() / 2.0 / window;
             for order in 2 + (3.0 * widths.sqrt() + widths) as usize..=MAX_ORDER {
                 let found = probes.integrals(order, low, high, &stops)?;
-                let accurate = (0..stops.len()).all(|s| {
+                let inaccurate = (0..stops.len()).any(|s| {
                     let allowed =
                         |p: usize| TOLERANCE * (carried(s) * reached[p] + exact[s][p]) / 2.0;
-                    (0..reached.len()).all(|p| (found[s][p] - exact[s][p]).abs() <= allowed(p))
+                    (0..reached.len()).any(|p| (found[s][p] - exact[s][p]).abs() > allowed(p))
                 });
-                if accurate || high - low < 1e-9 {
+                if !inaccurate || high - low < 1e-9 {
                     reached.iter_mut().zip(&exact[0]).for_each(|(sum, part)| *sum += part);
-                    grid.push(order, low, high);
-                    continue 'panels;
+                    return Ok(Some(order));
                 }
             }
-            ensure!(
-                grid.panels.len() + pending.len() < 2000,
-                TooLarge: "w(a) is too wild to integrate: narrow the ranges of its parameters"
-            );
-            pending.extend([(low.midpoint(high), high), (low, low.midpoint(high))]);
-        }
-        Ok(grid)
-    }
-
-    fn push(&mut self, order: usize, low: f64, high: f64) {
-        self.panels.push(Panel { low, high, nodes: self.x.len()..self.x.len() + order });
-        for (x, weight) in gauss(order, low, high) {
-            self.x.push(x);
-            self.weights.push(weight);
-        }
-    }
-
-    /// The nodes, with their weights, of ∫ dx from `low` to `high`.
-    pub fn integral(&self, low: f64, high: f64) -> Vec<(usize, f64)> {
-        let mut weights = vec![];
-        for panel in self.panels.iter().filter(|panel| panel.high > low && panel.low < high) {
-            let x = &self.x[panel.nodes.clone()];
-            let own = integral_weights(x, low.max(panel.low), high.min(panel.high));
-            weights.extend(panel.nodes.clone().zip(own));
-        }
-        weights
+            Ok(None)
+        })
     }
 
     /// The matrix that turns 100/H at the nodes into the comoving distance from each of the
     /// increasing `stops` to the next, starting from today.
     pub fn steps(&self, stops: &[f64]) -> Mat<f64> {
-        let mut steps = Mat::zeros(stops.len(), self.x.len());
-        for (k, (&to, &from)) in stops.iter().zip(std::iter::once(&0.0).chain(stops)).enumerate() {
-            for (j, weight) in self.integral(from, to) {
-                steps[(k, j)] = in_mpc(weight, self.x[j]);
-            }
-        }
-        steps
+        let weights = self.between(stops);
+        let scaled =
+            |k, j| if weights[(k, j)] == 0.0 { 0.0 } else { in_mpc(weights[(k, j)], self.x[j]) };
+        Mat::from_fn(stops.len(), self.x.len(), scaled)
     }
 }

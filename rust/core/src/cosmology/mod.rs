@@ -5,6 +5,7 @@ mod densities;
 mod distances;
 mod emulator;
 mod expansion;
+mod formula;
 mod grid;
 mod growth;
 mod lensing;

@@ -30,6 +30,8 @@ pub struct Parameters {
     names: Vec<String>,
     /// A fixed parameter's range has no width.
     pub ranges: Vec<(f64, f64)>,
+    /// The ranges, cut to 2.5σ of any Gaussian prior.
+    pub likely: Vec<(f64, f64)>,
     pub sampled: usize,
 }
 
@@ -44,7 +46,7 @@ pub struct Roles {
 impl Parameters {
     pub fn new(description: &Description) -> Result<Self> {
         let sampled = description.parameters.len();
-        let mut this = Self { names: vec![], ranges: vec![], sampled };
+        let mut this = Self { names: vec![], ranges: vec![], likely: vec![], sampled };
         for parameter in &description.parameters {
             let (name, (low, high)) = (&parameter.name, parameter.range);
             ensure!(low < high, "the range of {name} must rise, not go from {low} to {high}");
@@ -52,6 +54,13 @@ impl Parameters {
         }
         for (name, &value) in &description.fixed {
             this.give(name, (value, value))?;
+        }
+        this.likely = this.ranges.clone();
+        for ((low, high), parameter) in this.likely.iter_mut().zip(&description.parameters) {
+            if let Some((mean, sigma)) = parameter.normal {
+                let mean = mean.clamp(*low, *high);
+                (*low, *high) = (low.max(mean - 2.5 * sigma), high.min(mean + 2.5 * sigma));
+            }
         }
         for Declaration { name, limits: (least, most), .. } in cosmological_parameters() {
             let within = |(low, high)| least <= low && high <= most;
@@ -99,6 +108,10 @@ impl Parameters {
     /// The slot of a parameter that must have been given.
     pub fn slot(&self, name: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| Error::Invalid(format!("{name} needs a range or a value")))
+    }
+
+    pub fn slots(&self, names: &[String]) -> Result<Vec<usize>> {
+        names.iter().map(|name| self.slot(name)).collect()
     }
 
     pub fn has(&self, name: &str) -> bool {

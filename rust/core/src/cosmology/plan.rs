@@ -9,6 +9,7 @@ use super::dark_energy::DarkEnergy;
 use super::distances::{Curvature, Distances};
 use super::emulator::Polynomial;
 use super::expansion::{Expansion, Shares, WINDOW};
+use super::formula::FormulaDensity;
 use super::grid::{Grid, Probes};
 use super::growth::{EPOCHS, Growth};
 use super::lensing::Lensing;
@@ -19,7 +20,7 @@ use super::parameters::Parameters;
 use super::recombination::{self, REFERENCE, Recombination};
 use super::stage::Cosmology;
 use super::today::Today;
-use crate::dark::{Eos, efolds};
+use crate::dark::{Dark, Eos, efolds};
 use crate::error::{Error, Result};
 use crate::spec::{Emulator, Observable};
 
@@ -58,13 +59,24 @@ impl<'a> Quadrature<'a> {
         observables: &[Observable],
     ) -> Result<Self> {
         let demands = Demands::new(parameters, emulators, observables)?;
-        let range = |name: &String| Ok(parameters.ranges[parameters.slot(name)?]);
-        let probes = Probes::new(eos, &eos.names().iter().map(range).collect::<Result<Vec<_>>>()?);
+        let last = |x: &[f64]| x.iter().copied().fold(0.0, f64::max);
+        let early: Vec<f64> = if demands.recombination {
+            recombination::nodes().into_iter().collect()
+        } else {
+            vec![]
+        };
         let end = if demands.deep { REFERENCE } else { 0.0 };
         let window =
             if demands.windows.is_empty() && !demands.growth { f64::INFINITY } else { WINDOW };
+        let furthest = last(&[end, demands.dense, last(&demands.hubble), last(&early)]);
+        let probes = Probes::new(eos, parameters, furthest)?;
         let grid = Grid::new(&probes, demands.dense, end, window)?;
         Ok(Self { eos, parameters, emulators, probes, grid })
+    }
+
+    /// Whether more accuracy was asked for than seems needed.
+    pub fn is_refined(&self) -> bool {
+        self.eos.program().is_some_and(|program| program.refine > 0)
     }
 
     /// The comoving distance to each of the increasing `z` (rows) in extreme histories (columns).
@@ -96,14 +108,24 @@ impl<'a> Quadrature<'a> {
         let neutrinos = Neutrinos::new(c, parameters, &x).map(|stage| c.push(stage));
         let today = Today::new(c, parameters, neutrinos.as_ref())?;
         let today = c.push(today);
-        let dark = DarkEnergy::new(c, parameters, eos, today.dark, &x)?;
-        let dark = c.push(dark);
-        let expansion = Expansion::new(c, &today, neutrinos.as_ref(), dark.density.clone(), &x);
+        let slots = parameters.slots(eos.names())?;
+        let (dark, room_today) = match &eos.dark {
+            Dark::Linear(model) => {
+                let stage = DarkEnergy::new(c, model, slots, today.dark, &x);
+                (stage.density.clone(), c.push(stage).ln_today)
+            }
+            Dark::Program(program) => {
+                let stage =
+                    FormulaDensity::new(c, program, &slots, today.dark, &x, &self.probes.inner);
+                (stage.density.clone(), c.push(stage).barrier)
+            }
+        };
+        let expansion = Expansion::new(c, &today, neutrinos.as_ref(), dark.clone(), &x);
         let expansion = c.push(expansion);
         let inverse = expansion.inverse.start;
         let radial = Distances::new(c, inverse, grid, &demands.stops);
         let mut distances: Vec<usize> = c.push(radial).radial.collect();
-        c.checked = distances.last().copied().into_iter().chain([dark.ln_today]).collect();
+        c.checked = distances.last().copied().into_iter().chain([room_today]).collect();
         let radial_at = |x: f64| distances[demands.stops.partition_point(|&stop| stop < x)];
 
         let (mut shares, mut recombination, mut growth, mut lensing) = (None, None, None, None);
@@ -143,7 +165,7 @@ impl<'a> Quadrature<'a> {
             parameters,
             demands,
             today,
-            dark: dark.density.start + grid.x.len(),
+            dark: dark.start + grid.x.len(),
             inverse_hubble: inverse + grid.x.len(),
             distances,
             shares,

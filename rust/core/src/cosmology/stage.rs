@@ -9,6 +9,7 @@ use super::dark_energy::DarkEnergy;
 use super::distances::{Curvature, Distances};
 use super::emulator::Polynomial;
 use super::expansion::{Expansion, Shares};
+use super::formula::FormulaDensity;
 use super::growth::Growth;
 use super::lensing::Lensing;
 use super::neutrinos::Neutrinos;
@@ -70,6 +71,7 @@ stages!(
     Neutrinos,
     Today,
     DarkEnergy,
+    FormulaDensity,
     Expansion,
     Shares,
     Distances,
@@ -118,6 +120,12 @@ impl Cosmology {
         let slot = self.reserve_one();
         self.constants.push((slot, value));
         slot
+    }
+
+    /// Takes in the slots up to `end` that were laid out elsewhere, with their `constants`.
+    pub fn adopt(&mut self, end: usize, constants: &[(usize, f64)]) {
+        self.slots = end;
+        self.constants.extend(constants);
     }
 
     /// Appends a stage, and hands it back for its slots to be read.
@@ -172,10 +180,40 @@ mod tests {
     use crate::error::Result;
     use crate::numerics::dense::dot;
     use crate::numerics::random::stream;
-    use crate::spec::{Description, Emulator, Join, Model, Observable};
+    use crate::spec::{
+        Description, Emulator, Formula, Join, Model, Observable, Operation, Quantity,
+    };
+
+    fn bins() -> Model {
+        Model::Bins { edges: vec![0.6, 0.3], join: Join::Tanh { sharpness: 10.0 } }
+    }
+
+    /// w1 + a w2 + min(a, erf(tanh(sin(w1 x)) + 2)) × ln √(2 − w2 a) / (w1 − 2): every operation.
+    fn formula(quantity: Quantity) -> Model {
+        use Operation::{
+            Add, Below, Divide, Efolds, Erf, Exp, Log, Multiply, Number, Parameter, Sin, Sqrt,
+            Subtract, Tanh,
+        };
+        let tape = [
+            [Parameter(0), Parameter(1), Efolds, Number(0.0), Number(2.0), Subtract(3, 2)],
+            [Exp(5), Multiply(0, 2), Sin(7), Tanh(8), Add(9, 4), Erf(10)],
+            [
+                Below(6, 11, 6, 11),
+                Multiply(6, 1),
+                Subtract(4, 13),
+                Sqrt(14),
+                Log(15),
+                Subtract(0, 4),
+            ],
+        ];
+        let end = [Multiply(12, 16), Divide(18, 17), Add(0, 13), Add(20, 19)];
+        let parameters = vec![("w1".into(), None), ("w2".into(), None)];
+        let tape = [tape.as_flattened(), &end].concat();
+        Model::Formula(Formula { quantity, parameters, tape, refine: 0 })
+    }
 
     /// Every stage that these parameters and quantities need.
-    fn cosmology(fixed: &[(&str, f64)], quantities: &[&str]) -> Result<Cosmology> {
+    fn cosmology(model: Model, fixed: &[(&str, f64)], quantities: &[&str]) -> Result<Cosmology> {
         let emulator = Emulator {
             inputs: ["lensing1", "ln omegam", "w1"].map(Observable::named).to_vec(),
             centre: vec![0.1, -1.0, -1.0],
@@ -187,7 +225,7 @@ mod tests {
         };
         let dark = [("w1", -0.8), ("w2", -0.2), ("omk", -0.05)];
         let description = Description {
-            model: Model::Bins { edges: vec![0.6, 0.3], join: Join::Tanh { sharpness: 10.0 } },
+            model,
             fixed: fixed.iter().chain(&dark).map(|&(name, value)| (name.into(), value)).collect(),
             emulators: [("toy".into(), emulator)].into(),
             ..Description::default()
@@ -228,10 +266,17 @@ mod tests {
         let everything = ["thetastar", "DV/rd", "share", "f", "toy"];
         let mut tested = HashSet::new();
         for cosmology in [
-            cosmology(&physical, &everything)?,
-            cosmology(&[&physical[..], &[("mnu", 0.9), ("nnu", 2.7)]].concat(), &everything)?,
-            cosmology(&[&physical[..], &[("nnu", 3.5)]].concat(), &everything)?,
+            cosmology(bins(), &physical, &everything)?,
+            cosmology(formula(Quantity::W), &physical, &everything)?,
+            cosmology(formula(Quantity::Rho), &physical, &everything)?,
             cosmology(
+                bins(),
+                &[&physical[..], &[("mnu", 0.9), ("nnu", 2.7)]].concat(),
+                &everything,
+            )?,
+            cosmology(bins(), &[&physical[..], &[("nnu", 3.5)]].concat(), &everything)?,
+            cosmology(
+                bins(),
                 &[("omegam", 0.3), ("hrd", 100.0), ("mnu", 0.01), ("nnu", 3.3)],
                 &everything[1..],
             )?,

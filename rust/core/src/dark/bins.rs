@@ -52,6 +52,7 @@ pub struct Curve {
 #[derive(Clone)]
 enum Shape {
     Step,
+    Linear,
     Tanh(f64),
     Gp(f64, Llt<f64>),
 }
@@ -61,6 +62,7 @@ impl Curve {
         let bins = Bin::from_edges(edges)?;
         match join {
             Join::Step => Ok(Self { bins, shape: Shape::Step }),
+            Join::Linear => Ok(Self { bins, shape: Shape::Linear }),
             Join::Tanh { sharpness } => {
                 ensure!((1.0..=1e3).contains(&sharpness), "sharpness must be from 1 to 1000");
                 Ok(Self { bins, shape: Shape::Tanh(sharpness) })
@@ -131,6 +133,10 @@ impl Curve {
         (1..=self.bins.len()).map(bin).collect()
     }
 
+    pub fn len(&self) -> usize {
+        self.bins.len()
+    }
+
     pub fn length(&self) -> Option<f64> {
         if let Shape::Gp(length, _) = self.shape { Some(length) } else { None }
     }
@@ -140,6 +146,14 @@ impl Curve {
         let last = self.bins.len() - 1;
         match self.shape {
             Shape::Step => out[self.bins[..last].partition_point(|bin| a < bin.lower)] += weight,
+            Shape::Linear => {
+                let after = self.bins.partition_point(|bin| a < bin.centre());
+                let (near, far) = (after.saturating_sub(1), after.min(last));
+                let span = self.bins[near].centre() - self.bins[far].centre();
+                let share = if near == far { 0.0 } else { (self.bins[near].centre() - a) / span };
+                out[near] += weight * (1.0 - share);
+                out[far] += weight * share;
+            }
             Shape::Tanh(s) => {
                 out[0] += weight;
                 for (i, bin) in self.bins[..last].iter().enumerate() {
@@ -178,6 +192,7 @@ impl Curve {
         let last = self.bins.len() - 1;
         match self.shape {
             Shape::Step | Shape::Tanh(_) => self.bins[..last].iter().map(|bin| bin.lower).collect(),
+            Shape::Linear => self.bins.iter().map(|bin| bin.centre()).collect(),
             Shape::Gp(..) => vec![self.bins[0].centre(), self.bins[last].centre()],
         }
     }
@@ -186,6 +201,7 @@ impl Curve {
     pub fn scales(&self) -> Vec<(f64, f64)> {
         let around = |bin: &Bin| match self.shape {
             Shape::Step => (bin.lower, 0.0),
+            Shape::Linear => (bin.centre(), 0.0),
             Shape::Tanh(s) => (bin.lower, bin.width() / s),
             Shape::Gp(length, _) => (bin.centre(), length),
         };

@@ -8,18 +8,16 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, Par};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
+use super::EARLY;
 use super::bins::Curve;
-use super::forms::NamedForm;
 use crate::error::{Result, room};
 use crate::numerics::dense::by_columns;
 use crate::numerics::quadrature::{gauss, sorted};
 
-/// The scale factors, from a = 0.001 back, at which w may not be positive.
-const EARLY: [f64; 4] = [1e-3, 5e-4, 2e-4, 1e-15];
-
 #[derive(Clone)]
 pub enum Basis {
-    Named(&'static NamedForm),
+    /// As many of w0 and wa as there are parameters.
+    Cpl,
     Bins(Curve),
 }
 
@@ -107,8 +105,8 @@ impl LinearModel {
         let a = (-x).exp();
         match &self.basis {
             Basis::Bins(curve) => curve.add_features(a, weight, out),
-            Basis::Named(form) => {
-                for (out, b) in out.iter_mut().zip((form.basis)(a)) {
+            Basis::Cpl => {
+                for (out, b) in out.iter_mut().zip([1.0, 1.0 - a]) {
                     *out += weight * b;
                 }
             }

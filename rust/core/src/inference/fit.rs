@@ -10,6 +10,8 @@ use crate::{Posterior, Threads};
 /// A fit ends when an almost undamped step would raise ln P by less than this.
 const TOLERANCE: f64 = 1e-6;
 const MAX_STEPS: usize = 1000;
+/// A formula may have ridges that never end, as when two knots close in on one point.
+const MAX_RUGGED_STEPS: usize = 120;
 
 /// A maximum of the posterior.
 #[derive(Clone, Debug)]
@@ -126,7 +128,8 @@ impl Posterior {
         self.check_point(start)?;
         let mut here = self.position(start.to_vec())?;
         let (mut trusted, mut damping, mut converged) = (here.clone(), 1e-7, false);
-        for _ in 0..if here.ln_p.is_finite() { MAX_STEPS } else { 0 } {
+        let most = if self.eos.is_rugged() { MAX_RUGGED_STEPS } else { MAX_STEPS };
+        for _ in 0..if here.ln_p.is_finite() { most } else { 0 } {
             let Some(higher) = self.ascend(&here, held, &mut damping, tolerance)? else {
                 converged = true;
                 break;

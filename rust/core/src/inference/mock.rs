@@ -51,21 +51,23 @@ impl Posterior {
         Ok((simple, free))
     }
 
-    /// The point at which this posterior's model is that of `lcdm` at `point`.
+    /// The point at which this posterior's model is most like that of `lcdm` at `point`.
     fn as_lcdm(&self, lcdm: &Self, point: &[f64]) -> Result<Vec<f64>> {
         let same_data = self.labels()[..self.measured] == lcdm.labels()[..lcdm.measured];
         ensure!(same_data, "the two posteriors must have the same data");
         let mut values = vec![];
-        for Parameter { name, .. } in self.parameters() {
+        for Parameter { name, range: (low, high), .. } in self.parameters() {
             let shared = lcdm.slots.find_sampled(name).map(|i| point[i]);
             let dark = self.eos.names().iter().position(|known| known == name);
             let value = shared.or(dark.map(|i| self.eos.lcdm()[i]));
-            values.push(
-                value.ok_or_else(|| Error::Invalid(format!("ΛCDM must also sample {name}")))?,
-            );
+            let value =
+                value.ok_or_else(|| Error::Invalid(format!("ΛCDM must also sample {name}")))?;
+            values.push(if value.is_nan() {
+                low.midpoint(*high)
+            } else {
+                value.clamp(*low, *high)
+            });
         }
-        let nested = self.ln_posterior(&values, &Threads::ONE)?.values[0].is_finite();
-        ensure!(nested, NotNested: "the parameters' ranges must include ΛCDM");
         Ok(values)
     }
 

@@ -51,7 +51,7 @@ impl Posterior {
     }
 
     /// The best fit, and then the other maxima that were found.
-    pub(crate) fn maxima(&self, guess: &[f64], held: &[usize]) -> Result<Vec<Fit>> {
+    pub fn maxima(&self, guess: &[f64], held: &[usize]) -> Result<Vec<Fit>> {
         self.check_point(guess)?;
         let mut search = Search::new(self, held);
         let starts = search.starts(guess)?;
@@ -76,7 +76,8 @@ impl Posterior {
 
     /// The value at `share` of the way through a parameter's range.
     fn within_range(&self, i: usize, share: f64) -> f64 {
-        let (low, high) = self.parameters()[i].range;
+        let formula = self.eos.program().is_some() && self.dark_parameters().contains(&i);
+        let (low, high) = if formula { self.slots.likely[i] } else { self.slots.ranges[i] };
         low + share * (high - low)
     }
 }
@@ -142,7 +143,7 @@ impl<'a> Search<'a> {
         let shape: Vec<usize> = self.dark.iter().copied().chain(self.curvature).collect();
         // Where the data exclude no kind of rival, they may not exclude their mixtures either.
         let loose = starts.len() > 3 && self.posterior.measures_angle() && !self.dark.is_empty();
-        let least = if loose { 16 } else { 0 };
+        let least = if loose || self.posterior.eos.is_rugged() { 16 } else { 0 };
         if let Some(hubble) = self.matter.filter(|_| loose) {
             // Dark energy that surges in the past shortens the way to the CMB, and lets H0 soar.
             for share in [0.75, 0.95] {

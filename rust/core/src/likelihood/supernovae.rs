@@ -54,7 +54,8 @@ pub fn thin(z: &[f64], form: &Form, quadrature: &Quadrature) -> Result<(Vec<f64>
     };
     let exact = &root * extremes(z)?;
     let counts = [16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160];
-    for count in counts.into_iter().take_while(|&count| count < z.len()) {
+    for count in counts.into_iter().take_while(|&count| count < z.len() && !quadrature.is_refined())
+    {
         let nodes = supernova_nodes(z[0], z[z.len() - 1], count);
         let mut spread = Mat::<f64>::zeros(z.len(), count);
         for (i, (first, weights)) in interpolation(&nodes, z)?.into_iter().enumerate() {

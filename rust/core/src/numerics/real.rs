@@ -4,7 +4,7 @@
 //! the compiler vectorises along the grid instead. Both do the same correctly rounded operations
 //! in the same order, so a walker's value never depends on its batch.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 use std::ops::{Add, AddAssign, Div, Mul, Sub, SubAssign};
 
 use fearless_simd::prelude::*;
@@ -100,6 +100,39 @@ pub trait Real:
         let series = tail.fma(square * square * square, square.polynomial(&ATANH[..3]));
         let ln = series.fma(s, exponent * LN_2);
         s.splat(0.0).below(self, ln, s.splat(f64::NAN))
+    }
+
+    /// |self|.
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.below(self.splat(0.0), self * -1.0, self)
+    }
+
+    /// sin self to 1e-14, or to the rounding of self if that is more.
+    #[inline(always)]
+    fn sine(self) -> Self {
+        const ROUND: f64 = 1.5 * TWO_TO_52;
+        const TAYLOR: [f64; 13] = inverse_factorials(1, 2);
+        let turns = self.fma(self.splat(1.0 / TAU), self.splat(ROUND)) - ROUND;
+        let angle = turns.fma(self.splat(-TAU), self);
+        // Past 2⁵² turns, rounding leaves no angle.
+        let angle = angle.within((-4.0, 4.0), angle, angle * 0.0);
+        (angle * angle * -1.0).polynomial(&TAYLOR) * angle
+    }
+
+    /// tanh self to 3e-13.
+    #[inline(always)]
+    fn hyperbolic_tangent(self) -> Self {
+        let grown = (self + self).exponential();
+        (grown - 1.0) / (grown + 1.0)
+    }
+
+    #[inline(always)]
+    fn error_function(mut self) -> Self {
+        for lane in self.lanes() {
+            *lane = libm::erf(*lane);
+        }
+        self
     }
 }
 
@@ -239,6 +272,16 @@ mod tests {
                 assert!(wide.splat(x).exponential().lanes().iter().all(|&v| v == exp));
                 assert!(wide.splat(x.exp()).logarithm().lanes().iter().all(|&v| v == ln));
             });
+        }
+    }
+
+    #[test]
+    fn sin_and_tanh_match_the_standard_library() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        for _ in 0..20_000 {
+            let x = rng.random_range(-1.0..1.0f64).powi(3) * 500.0;
+            assert!((x.sine() - x.sin()).abs() < 1e-13, "{x}");
+            assert!((x.hyperbolic_tangent() - x.tanh()).abs() < 3e-13, "{x}");
         }
     }
 

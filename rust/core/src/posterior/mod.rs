@@ -134,7 +134,7 @@ impl Posterior {
         }
         if let Some(prior) = &description.prior {
             let Model::Bins { edges, .. } = &description.model else {
-                return Err(Error::Invalid("a correlation prior needs a model of bins".into()));
+                return Err(Error::Invalid("a correlation prior needs bins of w".into()));
             };
             let (root, target) = prior.whitened(edges)?;
             let bins = eos.names().iter().map(|name| Observable::named(name)).collect();

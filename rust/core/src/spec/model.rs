@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Formula;
+
 /// The form of w(a).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
@@ -15,13 +17,18 @@ pub enum Model {
     Wcdm,
     /// w = `w0` + `wa` (1 − a).
     W0wa,
-    /// Any of the [`crate::FORMS`].
-    Named {
-        /// Its kind.
-        name: String,
-    },
+    /// Any formula for w or ρ.
+    Formula(Formula),
     /// `w1` … `wN`, from today backwards. The last holds at all earlier times.
     Bins {
+        /// The bins' lower edges in a, decreasing.
+        edges: Vec<f64>,
+        /// How the bins are joined.
+        #[serde(flatten)]
+        join: Join,
+    },
+    /// Bins of the density: 1 in the first, then `rho2` … `rhoN`, all over the curve's value today.
+    Density {
         /// The bins' lower edges in a, decreasing.
         edges: Vec<f64>,
         /// How the bins are joined.
@@ -37,6 +44,8 @@ pub enum Model {
 pub enum Join {
     /// w = w_i within bin i.
     Step,
+    /// Straight lines in a through the bins' centres, constant beyond the first and last.
+    Linear,
     /// w = w_1 + Σ (w_(i+1) − w_i)/2 · [1 + tanh(s (e_i − a)/(e_(i−1) − e_i))].
     Tanh {
         /// s; the paper's is 10.
@@ -65,10 +74,11 @@ impl TryFrom<Map<String, Value>> for Join {
         let Stored { join, sharpness, length } = serde_json::from_value(fields.into())?;
         match (join.as_str(), sharpness) {
             ("step", _) => Ok(Self::Step),
+            ("linear", _) => Ok(Self::Linear),
             ("tanh", Some(sharpness)) => Ok(Self::Tanh { sharpness }),
             ("tanh", None) => Err(serde::de::Error::missing_field("sharpness")),
             ("gp", _) => Ok(Self::Gp { length }),
-            _ => Err(serde::de::Error::unknown_variant(&join, &["step", "tanh", "gp"])),
+            _ => Err(serde::de::Error::unknown_variant(&join, &["step", "linear", "tanh", "gp"])),
         }
     }
 }
