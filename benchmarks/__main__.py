@@ -10,6 +10,7 @@ NAMES = [
     "scaling",
     "planck",
     "cmb_speed",
+    "models",
     "random_analyses",
     "calibration",
     "faults",

@@ -47,7 +47,8 @@ def main():
     assert abs(batched(points) - posts["desi-bins"](points)).max() < 0.02
     others.append(("Our algorithm in NumPy", "desi-bins", per_walker(batched, points)))
     rows = [
-        [who, f"`{name}`", f"{1e6 * t:,.1f}", f"{float(f'{t / ours[name]:.2g}'):,g}"] for who, name, t in others
+        [who, f"`{name}`", f"{1e6 * t:,.1f}", f"{float(f'{t / ours[name]:.2g}'):,g}"]
+        for who, name, t in others
     ]
     table(["Code", "Posterior", "µs a walker", "Times ours"], rows)
 

@@ -131,7 +131,12 @@ def test_the_2019_paper_is_reproduced(capsys):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("own_emcee_loop", "H0 67."), ("own_data", "omegam"), ("forecast", "w(0.5)")],
+    [
+        ("own_emcee_loop", "H0 67."),
+        ("own_data", "omegam"),
+        ("forecast", "w(0.5)"),
+        ("own_model", "mocks do as well"),
+    ],
 )
 def test_python_examples(capsys, name, expected):
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")

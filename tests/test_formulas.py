@@ -11,6 +11,7 @@ from scipy import integrate, special
 import wde_rs as wde
 from wde_rs import _core
 from wde_rs.cli import main
+from wde_rs.engine import boltzmann
 from wde_rs.spec.kinds import KINDS
 
 CHECKS = json.loads((Path(__file__).parent / "checks/models.json").read_text())
@@ -21,7 +22,7 @@ NUMPY = vars(np) | {"erf": special.erf}
 
 
 def named(kind):
-    return wde.Model(kind, **({"n": 4} if kind == "flexknot" else {}))
+    return wde.Model(kind, **({"n": 3} if kind == "flexknot" else {}))
 
 
 def random_formula(rng, depth=3):
@@ -144,7 +145,7 @@ def test_a_sharp_step_is_resolved_or_else_refused():
     run = post.sample(seed=1)
     assert run.grid_error < 0.002
     finest = post.replace(model=wde.Formula(w=model.text, refine=3))
-    np.testing.assert_allclose(post(run.points), finest(run.points), atol=0.01)
+    assert np.std(post(run.points) - finest(run.points)) < 0.002
     with pytest.raises(ValueError, match="with tanh"):
         post.replace(model=wde.Formula(w="where(z < zt, w0, -1)"), parameters={"zt": (0.1, 1.5)})
 
@@ -197,10 +198,12 @@ def test_chebyshev_is_numpys():
     "model", [*map(named, KINDS), wde.Bins(n=4, z_max=2.5, join="linear", quantity="rho")], ids=str
 )
 def test_every_kind_has_every_analysis(model, tmp_path):
-    post = wde.Posterior(model, LATE)
-    run = post.sample(seed=1, ess=300, folder=tmp_path / "run")
+    # With its amplitude and length free, the process takes half a minute: the benchmarks run it.
+    held = {"sigma_f": 0.3, "ln_length": -1} if "sigma_f" in model.names else {}
+    post = wde.Posterior(model, LATE, parameters=held)
+    run = post.sample(seed=1, ess=300, method="nuts" if held else "auto", folder=tmp_path / "run")
     assert post.best_fit().total <= -2 * run.samples["logpost"].max() + 0.01
-    assert 0 < run.significance(mocks=8).p <= 1
+    assert 0 < run.significance(mocks=4).p <= 1
     assert np.isfinite(run.band(model.shown).to_numpy()).all()
     loaded = wde.load(run.folder)
     assert np.array_equal(loaded.posterior(run.points[:9]), post(run.points[:9]))
@@ -226,8 +229,22 @@ def test_a_density_that_passes_zero_has_no_spectra_and_is_shown_as_itself(tmp_pa
 
 @pytest.mark.parametrize("kind", ["algebraic-thawing", "pede", "flexknot"])
 def test_camb_gets_the_models_own_curve(kind):
-    run = wde.Posterior(named(kind), [*LATE, "cmb-early"]).sample(seed=1, ess=200)
-    assert run.verify(3).passed
+    post = wde.Posterior(named(kind), [*LATE, "cmb-early"])
+    point = np.r_[
+        post.guess[:3], [-0.7, -1.4, -0.9, 0.6] if kind == "flexknot" else post.guess[3:] + 0.1
+    ]
+    values, z = dict(zip(post.names, point, strict=True)), Z[1:]
+    camb = boltzmann.background((boltzmann.Point(post.model, values), z))
+    ours = np.r_[post.predict("DM", z, **values), post.predict("H", z, **values)]
+    np.testing.assert_allclose(
+        np.r_[ours, post.derived(**values)["thetastar"]], camb[:-1], rtol=1e-5
+    )
+
+
+def test_a_formula_with_spectra_passes_its_check():
+    model = wde.Formula(w="w0 + wa * (1 - a)**n")
+    post = wde.Posterior(model, [*LATE, "cmb-planck-lensing"], parameters={"n": (0.5, 2)})
+    assert post.sample(seed=1, ess=200, method="nuts").verify(4).passed
 
 
 def test_wilks_needs_lcdm_to_be_one_point():

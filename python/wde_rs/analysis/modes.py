@@ -50,8 +50,8 @@ class Modes(msgspec.Struct, frozen=True):
             taught += f" The prior dominates at z = {where}."
         if self.prior_negative:
             return (
-                f"{taught}\nrho < 0 somewhere below z = {self.z[-1]:.2f} with a probability of "
-                f"{self.negative:.3f}, against the prior's {self.prior_negative:.3f}."
+                f"{taught}\nrho < 0 somewhere below z = {self.z[-1]:.2f} with a probability "
+                f"of {self.negative:.3f}, against the prior's {self.prior_negative:.3f}."
             )
         if self.crossing_z:
             low, median, high = self.crossing_z
@@ -126,7 +126,7 @@ def _components(posterior: Array, prior: Array) -> tuple[Array, Array, Array]:
 
 
 def _of_curves(curves: Array, prior: Array, most: int) -> tuple[Array, Array]:
-    """The variances and shapes of the modes among the `most` main shapes of the `prior`'s curves."""
+    """The modes' variances and shapes, among the `most` main shapes of the `prior`'s curves."""
     sizes, shapes = np.linalg.eigh(np.cov(prior.T))
     shapes = shapes[:, sizes > 1e-4 * sizes[-1]][:, -most:]
     variance, _, directions = _components(curves @ shapes, prior @ shapes)

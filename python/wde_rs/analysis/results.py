@@ -77,8 +77,8 @@ class Results:
         found += self._emulator_problems()
         if self.grid_error > MAX_GRID_ERROR:
             found.append(
-                f"a finer grid moves χ² by {self.grid_error:.2g} (rms): raise refine under [model], "
-                "or narrow the ranges of the formula's sharpest features"
+                f"a finer grid moves χ² by {self.grid_error:.2g} (rms): raise refine under "
+                "[model], or narrow the ranges of the formula's sharpest features"
             )
         if report.problem:
             found.append(

@@ -28,7 +28,7 @@ class Spectra(NamedTuple):
 
 
 def require_camb_takes(model: DarkEnergyModel, values: ArrayLike) -> None:
-    """Refuse a density that jumps, or that reaches 0 for any row of `values`: w has a pole there."""
+    """Refuse a density that jumps, or reaches 0 for any row of `values`: w has a pole there."""
     jumps = isinstance(model, Bins) and model.join == "step"
     if model.shown == "rho" and (
         jumps or (model.rho(np.geomspace(1e-3, 1e4, 300), values) <= 0).any()

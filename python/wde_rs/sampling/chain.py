@@ -34,6 +34,8 @@ CHECKPOINT_SECONDS = 0.5
 def _suited(posterior: LogPosterior) -> str:
     if not posterior.backend.quick:
         return "emcee"
+    if posterior.model.needs_tempering:
+        return "nested"
     if posterior.model.is_rugged:
         best, *others = maxima(posterior)
         if not best.converged or any(other.chi2 < best.chi2 + RIVAL for other in others):

@@ -51,9 +51,7 @@ class Convergence(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.method == "nested":
-            return (
-                f"nested: {self.steps:,} sweeps of tempered populations, resampled to equal weights."
-            )
+            return f"nested: {self.steps:,} sweeps of tempered populations."
         return (
             f"{self.method}: {self.walkers} chains of {self.steps:,} steps, with an "
             f"autocorrelation time of {self.tau:.1f} and R̂ = {self.rhat:.3f}."

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize, special
 from tqdm import tqdm
 
@@ -67,9 +68,7 @@ class _Cube:
         return np.asarray(self.posterior.core.ln_posterior(points)[0] + priors / 2)
 
 
-def _moved(
-    cube: _Cube, units: Array, ln_l: Array, beta: float, rng: np.random.Generator
-) -> int:
+def _moved(cube: _Cube, units: Array, ln_l: Array, beta: float, rng: np.random.Generator) -> int:
     """Move the particles in place, along differences of pairs in some of the parameters.
 
     Whole differences carry a particle between modes. Returns the number of sweeps.
@@ -106,7 +105,7 @@ def _cooling(ln_l: Array, left: float) -> float:
     return float(np.exp(optimize.brentq(spare, -700, np.log(left), xtol=0.01)))
 
 
-def _resampled(weights: Array, count: int, rng: np.random.Generator) -> Array:
+def _resampled(weights: Array, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
     reached = np.cumsum(weights)
     marks = reached[-1] * (1 - rng.random() + np.arange(count)) / count
     return np.asarray(np.searchsorted(reached, marks).clip(max=len(weights) - 1))
@@ -124,7 +123,9 @@ def _round(cube: _Cube, rng: np.random.Generator, bar: tqdm) -> _Populations:
         each = ln_weights.shape[1]
         ln_z += special.logsumexp(ln_weights, axis=1) - np.log(each)
         weights = special.softmax(ln_weights, axis=1)
-        kept = np.concatenate([k * each + _resampled(own, SIZE, rng) for k, own in enumerate(weights)])
+        kept = np.concatenate(
+            [k * each + _resampled(own, SIZE, rng) for k, own in enumerate(weights)]
+        )
         units, ln_l = units[kept], ln_l[kept]
         steps += (sweeps := _moved(cube, units, ln_l, 1 - left, rng))
         bar.update(sweeps)
@@ -134,7 +135,9 @@ def _round(cube: _Cube, rng: np.random.Generator, bar: tqdm) -> _Populations:
 def _assess(cube: _Cube, found: _Populations) -> tuple[Samples, Convergence]:
     """The populations, weighted by their evidence and resampled, and how well they agree."""
     posterior, asked, count = cube.posterior, cube.posterior.settings.sampler, len(found.ln_z)
-    values = with_derived(posterior, cube.points(np.vstack([*found.units])).reshape(count, SIZE, -1))
+    values = with_derived(
+        posterior, cube.points(np.vstack([*found.units])).reshape(count, SIZE, -1)
+    )
     weights, means = special.softmax(found.ln_z), values.mean(axis=1)
     error = float(np.std(count * weights, ddof=1) / np.sqrt(count))
     mean = weights @ means
@@ -144,7 +147,8 @@ def _assess(cube: _Cube, found: _Populations) -> tuple[Samples, Convergence]:
 
     names = posterior.names + posterior.derived_names
     shortfalls = {
-        f"{names[ess.argmin()]} has {ess.min():.0f} effective samples, not {asked.ess}": asked.ess / ess.min(),
+        f"{names[ess.argmin()]} has {ess.min():.0f} effective samples, not {asked.ess}": asked.ess
+        / ess.min(),
         f"ln Z is known to {error:.3f}, not {MAX_ERROR}": (error / MAX_ERROR) ** 2,
     }
     report = Convergence(

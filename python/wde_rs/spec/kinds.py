@@ -23,7 +23,8 @@ class Kind(NamedTuple):
 
     `options` are the kind's keys, with their defaults. Where they change its parameters, `build`
     takes a tape and the options, and `formula` is only for people. `shown` is the quantity that
-    describes the model, where that is not the one computed.
+    describes the model, where that is not the one computed. A kind with many modes, or with a
+    funnel, `needs_tempering`.
     """
 
     formula: str
@@ -33,6 +34,7 @@ class Kind(NamedTuple):
     options: dict[str, Any] = {}  # noqa: RUF012  (never changed)
     build: Callable[..., Built] | None = None
     shown: str | None = None
+    needs_tempering: bool = False
 
     def built(self, tape: Tape, options: dict[str, Any]) -> Built:
         if self.build:
@@ -109,6 +111,7 @@ def _flexknot(tape: Tape, n: int | None, n_max: int | None) -> Built:
     ]
     w = [tape.named(each.name) for each in declared]
     declared += [Declaration(f"u{k}", f"u_{{{k}}}", (0, 1), (0, 1), None) for k in range(2, most)]
+    shares = [tape.named(each.name) for each in declared[most:]]
     count: Any = tape.traced(most)
     if n_max:
         declared.append(Declaration("knots", "n", (1, most + 1), (1, most + 1), None))
@@ -117,8 +120,8 @@ def _flexknot(tape: Tape, n: int | None, n_max: int | None) -> Built:
 
     # Each inner knot is the highest of those left, which are uniform below the last.
     places: list[Any] = [1.0]
-    for k in range(2, most):
-        share = (1e-9 + (1 - 2e-9) * tape.named(f"u{k}")) ** (1 / np.maximum(count - k, 1))
+    for k, u in enumerate(shares, 2):
+        share = (1e-9 + (1 - 2e-9) * u) ** (1 / np.maximum(count - k, 1))
         places.append(places[-1] * share)
     slopes = []
     for k, place in enumerate(places):
@@ -186,6 +189,7 @@ KINDS = {
         ["Solin & Särkkä 2020, arXiv:1401.5508 (the process's basis)"],
         options={"z_max": 3.0},
         build=_process,
+        needs_tempering=True,
     ),
     "flexknot": Kind(
         "straight lines in a through n free knots, or through 1 to n_max",
@@ -195,5 +199,6 @@ KINDS = {
         options={"n": None, "n_max": None},
         build=_flexknot,
         shown="w",
+        needs_tempering=True,
     ),
 }

@@ -71,6 +71,11 @@ class DarkEnergyModel:
         return "w"
 
     @property
+    def needs_tempering(self) -> bool:
+        """Whether no single chain is expected to cross its posterior."""
+        return False
+
+    @property
     def is_rugged(self) -> bool:
         """Whether it is no sum of fixed shapes, so that its posterior may have many modes."""
         return self._eos.is_rugged()
@@ -278,6 +283,10 @@ class Named(_Fields, frozen=True):
     @property
     def shown(self) -> str:
         return self.quantity or KINDS[self.kind].shown or KINDS[self.kind].quantity
+
+    @property
+    def needs_tempering(self) -> bool:
+        return KINDS[self.kind].needs_tempering
 
     @property
     def citations(self) -> list[str]:

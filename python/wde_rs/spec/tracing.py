@@ -24,7 +24,8 @@ class Tape:
         self.entries: dict[tuple[Any, ...], int] = {}
         self.parameters: list[str] = []
         self.ln_stretch = self.push("efolds")
-        self.a, self.z = np.exp(-self.ln_stretch), np.exp(self.ln_stretch) - 1
+        self.a = self.apply("exp", -self.ln_stretch)
+        self.z = self.apply("subtract", np.exp(self.ln_stretch), 1)
         self.a.text, self.z.text = "a", "z"
 
     def push(self, name: str, *operands: Any) -> "Traced":
@@ -49,7 +50,7 @@ class Tape:
     def named(self, name: str) -> "Traced":
         """a, z, or else a parameter."""
         if name in ("a", "z"):
-            return self.a if name == "a" else self.z  # type: ignore[no-any-return]
+            return self.a if name == "a" else self.z
         if name not in self.parameters:
             self.parameters.append(name)
         found = self.push("parameter", self.parameters.index(name))
@@ -139,10 +140,8 @@ _FUNCTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "bitwise_or": ("({} | {})", np.maximum),
 }
 # The functions of a formula's text, by NumPy's names.
-_CALLS = {
-    name: name for name in "exp log log10 sqrt sin cos tanh erf minimum maximum where".split()
-}
-_CALLS["abs"] = "absolute"
+_CALLS = {name: name for name in ("exp", "log", "log10", "sqrt", "sin", "cos", "tanh", "erf")}
+_CALLS |= {"abs": "absolute", "minimum": "minimum", "maximum": "maximum", "where": "where"}
 _OPERATORS: dict[type, str] = {
     ast.Add: "add",
     ast.Sub: "subtract",
@@ -210,8 +209,9 @@ def _value(node: ast.expr, tape: Tape, depth: int) -> Any:
             name = _CALLS[name]
         case _:
             raise ValueError(
-                f"a formula cannot hold {ast.unparse(node)[:60]!r}: it takes numbers, names, + - * /, "
-                f"** for powers, single comparisons, & and |, and calls of {', '.join(_CALLS)}"
+                f"a formula cannot hold {ast.unparse(node)[:60]!r}: it takes numbers, names, "
+                "+ - * /, ** for powers, single comparisons, & and |, and calls of "
+                + ", ".join(_CALLS)
             )
     first, *rest = (_value(operand, tape, depth + 1) for operand in operands)
     return _called(name, (tape.traced(first), *rest))

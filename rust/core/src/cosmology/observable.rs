@@ -74,8 +74,8 @@ impl<'a> Formula<Factor<'a>> {
             "share" => Self::new(1.0, &[Share], &[]),
             "DM/rd" => Self::new(1.0, &[Distance], &[Rdrag]).needs("hrd"),
             "DH/rd" => Self::new(hubble_distance, &[InverseHubble], &[Rdrag]).needs("hrd"),
-            "DV/rd" => volume.to_the(1.0 / 3.0).needs("hrd"),
-            "rd/DV" => volume.to_the(-1.0 / 3.0).needs("hrd"),
+            "DV/rd" => volume.power(1.0 / 3.0).needs("hrd"),
+            "rd/DV" => volume.power(-1.0 / 3.0).needs("hrd"),
             "H*rd" => Self::new(100.0, &[Rdrag], &[InverseHubble]).needs("hrd"),
             "F_AP" => Self::new(1.0 / hubble_distance, &[Distance], &[InverseHubble]),
             "D" => Self::new(1.0 / (1.0 + z), &[Potential], &[PotentialToday]),
@@ -90,7 +90,7 @@ impl<'a> Formula<Factor<'a>> {
             "potential" => Self::new(1.0, &[Potential], &[]),
             "S8" => {
                 let over = [Named("sigma8"), Named("sigma8"), Matter];
-                Self::new(1e4 / 0.3, &over, &[Hubble; 2]).to_the(0.5).needs("sigma8")
+                Self::new(1e4 / 0.3, &over, &[Hubble; 2]).power(0.5).needs("sigma8")
             }
             "H0" => Self::new(1.0, &[Hubble], &[]).needs("H0"),
             "omegam" => Self::new(1e4, &[Matter], &[Hubble; 2]),
@@ -107,7 +107,7 @@ impl<'a> Formula<Factor<'a>> {
             "lA" => Self::early(PI, &[LastScattering], &[Rstar]),
             "R" => {
                 let over = [Matter, LastScattering, LastScattering];
-                Self::early(hubble_distance.powi(-2), &over, &[]).to_the(0.5)
+                Self::early(hubble_distance.powi(-2), &over, &[]).power(0.5)
             }
             name => {
                 let moment = name.strip_prefix("lensing").and_then(|index| index.parse().ok());
@@ -131,7 +131,7 @@ impl<'a> Formula<Factor<'a>> {
         Self { needs: Some(parameter), ..self }
     }
 
-    fn to_the(self, power: f64) -> Self {
+    fn power(self, power: f64) -> Self {
         Self { power, ..self }
     }
 

@@ -60,11 +60,8 @@ impl<'a> Quadrature<'a> {
     ) -> Result<Self> {
         let demands = Demands::new(parameters, emulators, observables)?;
         let last = |x: &[f64]| x.iter().copied().fold(0.0, f64::max);
-        let early: Vec<f64> = if demands.recombination {
-            recombination::nodes().into_iter().collect()
-        } else {
-            vec![]
-        };
+        let early: Vec<f64> =
+            if demands.recombination { recombination::nodes().collect() } else { vec![] };
         let end = if demands.deep { REFERENCE } else { 0.0 };
         let window =
             if demands.windows.is_empty() && !demands.growth { f64::INFINITY } else { WINDOW };

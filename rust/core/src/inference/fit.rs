@@ -250,7 +250,7 @@ impl Posterior {
                     step.add((wall.limit - over) / dot(&wall.normal, &away).max(1e-300), &away);
                 }
             }
-            free = step.free.clone();
+            free.clone_from(&step.free);
             free.retain(|&i| {
                 let (low, high) = range(i);
                 let aim = here.point[i] + step.shift[i];

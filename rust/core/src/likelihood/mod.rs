@@ -138,7 +138,7 @@ impl Term {
                 }
             }
             Self::LowEll { coefficients, .. } => {
-                *coefficients = data.chunks(3).map(Vec::from).collect()
+                *coefficients = data.chunks(3).map(Vec::from).collect();
             }
         }
         Ok(())
