@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wde_rs as wde
-from tests.stored import FORMAT1, copied
+from tests.stored import FORMAT1, FORMAT2, copied
 from wde_rs import _core
 
 
@@ -46,3 +46,9 @@ def test_a_stored_export_gives_the_same_value():
     core = _core.Posterior((FORMAT1 / "exported/posterior.json").read_bytes())
     ln_p, _ = core.ln_posterior(np.array(stored["point"]))
     assert ln_p[0] == pytest.approx(stored["ln_p"], abs=1e-6)
+
+
+def test_a_formula_with_spectra_opens_as_it_was_sampled():
+    run, table = wde.load(FORMAT2 / "formula"), np.loadtxt(FORMAT2 / "formula/chain.txt")
+    assert run.posterior.model == wde.Formula(w="w0 + wa * (1 - a)**2")
+    np.testing.assert_allclose(run.posterior(run.points), -table[:, 1], rtol=0, atol=1e-6)

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-FORMAT1 = Path(__file__).parent / "format1"
+FORMAT1, FORMAT2 = (Path(__file__).parent / name for name in ("format1", "format2"))
 
 
 def copied(name, parent):

@@ -42,8 +42,8 @@ class Modes(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         taught = (
-            f"The data constrain {self.constrained} of {len(self.variance)} modes of {self.quantity} "
-            f"({self.effective:.1f} effective)."
+            f"The data constrain {self.constrained} of {len(self.variance)} modes of "
+            f"{self.quantity} ({self.effective:.1f} effective)."
         )
         if self.prior_dominates:
             where = ", ".join(f"{low:.2f}–{high:.2f}" for low, high in self.prior_dominates)

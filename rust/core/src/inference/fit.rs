@@ -239,7 +239,7 @@ impl Posterior {
                 entry + if i == j { damping * (entry.abs() + (high - low).powi(-2)) } else { 0.0 }
             });
             let factor = damped.llt(Side::Lower).ok()?;
-            let mut step = Step { shift: stopped.clone(), free, factor };
+            let mut step = Step { shift: stopped.clone(), free: free.clone(), factor };
             let pull: Vec<f64> =
                 (0..n).map(|i| here.gradient[i] - dot(&curvature[i * n..], &stopped)).collect();
             step.add(1.0, &step.along(&pull));
@@ -250,7 +250,6 @@ impl Posterior {
                     step.add((wall.limit - over) / dot(&wall.normal, &away).max(1e-300), &away);
                 }
             }
-            free.clone_from(&step.free);
             free.retain(|&i| {
                 let (low, high) = range(i);
                 let aim = here.point[i] + step.shift[i];
