@@ -10,7 +10,8 @@ run: .venv/built
 	$(BIN)/wde run desi-bins --out runs/desi-bins-$$(date +%Y%m%d-%H%M%S)
 
 test: lint
-	cargo test --release --package wde
+	cargo test --release --package wde --lib --config profile.release.package.wde.opt-level=1
+	cargo test --release --package wde --doc
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: .venv/tools

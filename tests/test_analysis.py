@@ -71,16 +71,16 @@ def test_mock_tables_scatter_as_their_likelihood():
     assert stats.kstest(ranks, "uniform").pvalue > 0.01
 
 
-@pytest.mark.parametrize(
-    ("model", "parameters", "message"),
-    [
-        (wde.LCDM(), {}, "no free dark-energy"),
-        (wde.WCDM(), {"w": (-0.9, 0)}, "must include ΛCDM"),
-        (wde.W0WA(), {"w0": -0.9}, "ΛCDM values"),
-    ],
-)
-def test_significance_needs_a_model_that_contains_lcdm(model, parameters, message):
-    with pytest.raises(ValueError, match=message):
+@pytest.mark.parametrize("parameters", [{"w0": (-0.8, 0)}, {"w0": -0.8}])
+def test_a_model_that_excludes_lcdm_has_a_significance_but_not_wilks(parameters):
+    found = wde.Posterior(wde.WCDM(), ["desi-dr2"], parameters=parameters).significance(10)
+    assert found.delta_chi2 > 0
+    assert found.wilks_sigma is None
+
+
+@pytest.mark.parametrize(("model", "parameters"), [(wde.LCDM(), {}), (wde.WCDM(), {"w0": -1})])
+def test_lcdm_has_no_significance_against_itself(model, parameters):
+    with pytest.raises(ValueError, match="no free dark-energy"):
         wde.Posterior(model, ["jla"], parameters=parameters).significance(10)
 
 
