@@ -9,9 +9,9 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 run: .venv/built
 	$(BIN)/wde run desi-bins --out runs/desi-bins-$$(date +%Y%m%d-%H%M%S)
 
+# Cargo is always given the whole workspace, so that it shares what pip has built.
 test: lint
-	cargo test --release --package wde --lib --config profile.release.package.wde.opt-level=1
-	cargo test --release --package wde --doc
+	cargo test --release --workspace
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: .venv/tools
@@ -22,7 +22,7 @@ lint: .venv/tools
 	$(BIN)/python -m mypy.stubtest wde_rs._core --mypy-config-file pyproject.toml
 	cargo fmt --check
 	cargo clippy --all-targets -- --deny warnings
-	RUSTDOCFLAGS="--deny warnings" cargo doc --package wde --no-deps
+	RUSTDOCFLAGS="--deny warnings" cargo doc --workspace --no-deps
 
 benchmark: .venv/tools
 	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt

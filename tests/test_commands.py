@@ -144,16 +144,7 @@ def test_python_examples(capsys, name, expected):
 
 
 def crate_example(*arguments):
-    command = [
-        "cargo",
-        "run",
-        "--quiet",
-        "--release",
-        "--package",
-        "wde",
-        "--example",
-        *map(str, arguments),
-    ]
+    command = ["cargo", "run", "--quiet", "--release", "--example", *map(str, arguments)]
     return subprocess.check_output(command, cwd=ROOT, encoding="utf-8").splitlines()
 
 
