@@ -11,7 +11,8 @@ run: .venv/built
 
 # Cargo is always given the whole workspace, so that it shares what pip has built.
 test: lint
-	cargo test --release --workspace
+	cargo test --release --workspace --tests --config profile.release.package.wde.opt-level=0
+	cargo test --release --workspace --doc
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: .venv/tools

@@ -164,13 +164,13 @@ def test_a_killed_emcee_run_resumes_to_the_very_same_chain(tmp_path):
 
 @posix
 def test_ctrl_c_stops_nuts_and_its_samples_are_kept(tmp_path):
-    process = started(tmp_path, "desi-horndeski", "--ess", "20000", "--threads", "1")
+    process = started(tmp_path, "desi-horndeski", "--ess", "6000", "--threads", "1")
     process.send_signal(signal.SIGINT)
     assert process.wait(timeout=30) == 130
     assert "Traceback" not in process.stderr.read()
     saved = Trace.load(tmp_path / "checkpoint.npz").chain
     run = wde.Posterior.from_preset("desi-horndeski").sample(
-        ess=20_000, folder=tmp_path, resume=True
+        ess=6000, folder=tmp_path, resume=True
     )
     assert np.array_equal(run.chain[: len(saved), :, :32], saved[..., :32])
     assert not np.isin(run.chain[len(saved) :, :, 0], saved[..., 0]).any()

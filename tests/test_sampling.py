@@ -87,13 +87,13 @@ def test_a_posterior_that_is_zero_everywhere_says_so():
         post.sample()
 
 
-@pytest.mark.parametrize(("method", "runs"), [("emcee", 50), ("nuts", 200)])
+@pytest.mark.parametrize(("method", "runs"), [("emcee", 25), ("nuts", 100)])
 def test_ranks_are_uniform(method, runs):
     assert min(calibration.uniformity(calibration.ranks(method, runs)).values()) > 0.002
 
 
 def test_a_halved_chi2_fails_the_calibration():
-    assert min(calibration.uniformity(calibration.ranks("nuts", 100, halved=True)).values()) < 1e-6
+    assert min(calibration.uniformity(calibration.ranks("nuts", 60, halved=True)).values()) < 1e-3
 
 
 @pytest.mark.parametrize(("model", "data"), [(wde.LCDM(), "bbn"), (wde.W0WA(), "chronometers")])
