@@ -169,9 +169,7 @@ def test_ctrl_c_stops_nuts_and_its_samples_are_kept(tmp_path):
     assert process.wait(timeout=30) == 130
     assert "Traceback" not in process.stderr.read()
     saved = Trace.load(tmp_path / "checkpoint.npz").chain
-    run = wde.Posterior.from_preset("desi-horndeski").sample(
-        ess=6000, folder=tmp_path, resume=True
-    )
+    run = wde.Posterior.from_preset("desi-horndeski").sample(ess=6000, folder=tmp_path, resume=True)
     assert np.array_equal(run.chain[: len(saved), :, :32], saved[..., :32])
     assert not np.isin(run.chain[len(saved) :, :, 0], saved[..., 0]).any()
 

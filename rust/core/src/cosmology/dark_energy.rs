@@ -1,4 +1,4 @@
-//! The logarithm of dark energy's density at each node, where that is linear in the parameters.
+//! Dark energy's density at each node, where its logarithm is linear in the parameters.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ pub struct DarkEnergy {
     basis: Linear,
     /// ln ω_DE today, which is NaN where there is no room for it.
     pub ln_today: usize,
-    pub ln_density: Range<usize>,
+    pub density: Range<usize>,
 }
 
 impl DarkEnergy {
@@ -43,7 +43,7 @@ impl DarkEnergy {
             parameters: slots.into_iter().zip(model.lcdm.clone()).collect(),
             basis: Linear::new(basis.as_ref()),
             ln_today: cosmology.reserve_one(),
-            ln_density: cosmology.reserve(x.len()),
+            density: cosmology.reserve(x.len()),
         }
     }
 }
@@ -56,12 +56,19 @@ impl Stage for DarkEnergy {
         for (shift, &(slot, lcdm)) in shifts[1..].iter_mut().zip(&self.parameters) {
             *shift = values[slot] - lcdm;
         }
-        self.basis.apply(shifts[0].splat(0.0), shifts, &mut values[self.ln_density.clone()]);
+        let density = &mut values[self.density.clone()];
+        self.basis.apply(shifts[0].splat(0.0), shifts, density);
+        for value in density {
+            *value = value.exponential();
+        }
     }
 
     #[inline(always)]
     fn backward<T: Real>(&self, values: &[T], slopes: &mut [T], scratch: &mut [T]) {
-        let by_logarithm = &slopes[self.ln_density.clone()];
+        let by_logarithm = &mut slopes[self.density.clone()];
+        for (slope, &density) in by_logarithm.iter_mut().zip(&values[self.density.clone()]) {
+            *slope = *slope * density;
+        }
         let by_shifts = &mut scratch[..=self.parameters.len()];
         self.basis.transposed(values[0].splat(0.0), by_logarithm, by_shifts);
         for (&slope, &(slot, _)) in by_shifts[1..].iter().zip(&self.parameters) {
@@ -71,6 +78,6 @@ impl Stage for DarkEnergy {
     }
 
     fn cost(&self) -> usize {
-        self.basis.cost()
+        self.basis.cost() + 20 * self.density.len()
     }
 }

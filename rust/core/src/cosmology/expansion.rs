@@ -22,16 +22,8 @@ enum Radiation {
     Slots(Range<usize>),
 }
 
-/// The slots in which ω_DE at each node arrives.
-pub enum Density {
-    Itself(Range<usize>),
-    /// Its exponential is taken here, where it overlaps with the slow roots and divisions.
-    Logarithm(Range<usize>),
-}
-
 #[derive(Clone)]
 pub struct Expansion {
-    ln_dark: Option<usize>,
     cold: usize,
     curvature: usize,
     pub dark: Range<usize>,
@@ -47,60 +39,40 @@ impl Expansion {
         cosmology: &mut Cosmology,
         today: &Today,
         neutrinos: Option<&Neutrinos>,
-        dark: Density,
+        dark: Range<usize>,
         x: &[f64],
     ) -> Self {
         let radiation = match neutrinos {
             Some(stage) => Radiation::Slots(stage.radiation.clone()),
             None => Radiation::Default(x.iter().map(|x| radiation((-x).exp())).collect()),
         };
-        let (ln_dark, dark) = match dark {
-            Density::Itself(slots) => (None, slots),
-            Density::Logarithm(slots) => (Some(slots.start), cosmology.reserve(x.len())),
-        };
         let (stretch, inverse) = (x.iter().map(|x| x.exp()).collect(), cosmology.reserve(x.len()));
-        Self {
-            ln_dark,
-            cold: today.cold,
-            curvature: today.curvature,
-            dark,
-            radiation,
-            stretch,
-            inverse,
-        }
+        Self { cold: today.cold, curvature: today.curvature, dark, radiation, stretch, inverse }
     }
 }
 
 impl Stage for Expansion {
     #[inline(always)]
     fn forward<T: Real>(&self, values: &mut [T], _: &mut [T]) {
-        let (cold, curvature) = (values[self.cold], values[self.curvature]);
         let (inputs, outputs) = values.split_at_mut(self.inverse.start);
-        let (inputs, dark) = inputs.split_at_mut(self.dark.start);
+        let (cold, curvature) = (inputs[self.cold], inputs[self.curvature]);
         let n = self.stretch.len();
-        let (inverse, dark) = (&mut outputs[..n], &mut dark[..n]);
-        // One loop for each case, so that none branches within it.
-        macro_rules! friedmann {
-            ($radiation:expr) => {{
-                let (radiation, stretch) = (&$radiation[..n], &self.stretch);
-                if let Some(first) = self.ln_dark {
-                    let ln_dark = &inputs[first..][..n];
-                    for j in 0..n {
-                        dark[j] = ln_dark[j].exponential();
-                        inverse[j] =
-                            inverse_hubble(cold, curvature, dark[j] + radiation[j], stretch[j]);
-                    }
-                } else {
-                    for j in 0..n {
-                        inverse[j] =
-                            inverse_hubble(cold, curvature, dark[j] + radiation[j], stretch[j]);
-                    }
-                }
-            }};
-        }
+        let (inverse, dark) = (&mut outputs[..n], &inputs[self.dark.start..][..n]);
         match &self.radiation {
-            Radiation::Default(radiation) => friedmann!(radiation),
-            Radiation::Slots(slots) => friedmann!(inputs[slots.start..]),
+            Radiation::Default(radiation) => {
+                let radiation = &radiation[..n];
+                for j in 0..n {
+                    inverse[j] =
+                        inverse_hubble(cold, curvature, dark[j] + radiation[j], self.stretch[j]);
+                }
+            }
+            Radiation::Slots(slots) => {
+                let radiation = &inputs[slots.start..][..n];
+                for j in 0..n {
+                    inverse[j] =
+                        inverse_hubble(cold, curvature, dark[j] + radiation[j], self.stretch[j]);
+                }
+            }
         }
     }
 
@@ -113,14 +85,6 @@ impl Stage for Expansion {
         for j in 0..n {
             by_h2[j] = by_h2[j] * (inverse[j] * inverse[j]) * (inverse[j] * -0.5);
             by_dark[j] += by_h2[j];
-        }
-        if let Some(first) = self.ln_dark {
-            let (earlier, by_dark) = by_inputs.split_at_mut(self.dark.start);
-            let (by_logarithm, by_dark) = (&mut earlier[first..][..n], &by_dark[..n]);
-            let dark = &values[self.dark.start..][..n];
-            for j in 0..n {
-                by_logarithm[j] += by_dark[j] * dark[j];
-            }
         }
         if let Radiation::Slots(slots) = &self.radiation {
             for (by_radiation, &slope) in by_inputs[slots.clone()].iter_mut().zip(&*by_h2) {
@@ -138,7 +102,7 @@ impl Stage for Expansion {
     }
 
     fn cost(&self) -> usize {
-        40 * self.stretch.len()
+        20 * self.stretch.len()
     }
 }
 

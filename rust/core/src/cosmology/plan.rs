@@ -8,7 +8,7 @@ use faer::Mat;
 use super::dark_energy::DarkEnergy;
 use super::distances::{Curvature, Distances};
 use super::emulator::Polynomial;
-use super::expansion::{Density, Expansion, Shares, WINDOW};
+use super::expansion::{Expansion, Shares, WINDOW};
 use super::formula::FormulaDensity;
 use super::grid::{Grid, Probes};
 use super::growth::{EPOCHS, Growth};
@@ -109,15 +109,15 @@ impl<'a> Quadrature<'a> {
         let (dark, room_today) = match &eos.dark {
             Dark::Linear(model) => {
                 let stage = DarkEnergy::new(c, model, slots, today.dark, &x);
-                (Density::Logarithm(stage.ln_density.clone()), c.push(stage).ln_today)
+                (stage.density.clone(), c.push(stage).ln_today)
             }
             Dark::Program(program) => {
                 let stage =
                     FormulaDensity::new(c, program, &slots, today.dark, &x, &self.probes.inner);
-                (Density::Itself(stage.density.clone()), c.push(stage).barrier)
+                (stage.density.clone(), c.push(stage).barrier)
             }
         };
-        let expansion = Expansion::new(c, &today, neutrinos.as_ref(), dark, &x);
+        let expansion = Expansion::new(c, &today, neutrinos.as_ref(), dark.clone(), &x);
         let expansion = c.push(expansion);
         let inverse = expansion.inverse.start;
         let radial = Distances::new(c, inverse, grid, &demands.stops);
@@ -162,7 +162,7 @@ impl<'a> Quadrature<'a> {
             parameters,
             demands,
             today,
-            dark: expansion.dark.start + grid.x.len(),
+            dark: dark.start + grid.x.len(),
             inverse_hubble: inverse + grid.x.len(),
             distances,
             shares,
