@@ -125,6 +125,7 @@ class Results:
                     f"The formula is undefined over {undefined:.1%} of its ranges, which its prior "
                     "leaves out."
                 )
+        notes += posterior.model.notes
         notes += caveats(posterior.data, posterior.optional)
         if not posterior.backend.quick:
             notes.append(

@@ -35,6 +35,7 @@ class Kind(NamedTuple):
     build: Callable[..., Built] | None = None
     shown: str | None = None
     needs_tempering: bool = False
+    notes: tuple[str, ...] = ()  # what each of its runs must say
 
     def built(self, tape: Tape, options: dict[str, Any]) -> Built:
         if self.build:
@@ -190,6 +191,10 @@ KINDS = {
         options={"z_max": 3.0},
         build=_process,
         needs_tempering=True,
+        notes=(
+            "Learning sigma_f narrows all of the process's modes, at every redshift: far fewer are "
+            "measured one by one, and the band rests on its prior wherever data are sparse.",
+        ),
     ),
     "flexknot": Kind(
         "straight lines in a through n free knots, or through 1 to n_max",

@@ -76,6 +76,11 @@ class DarkEnergyModel:
         return False
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of its results must know."""
+        return ()
+
+    @property
     def is_rugged(self) -> bool:
         """Whether it is no sum of fixed shapes, so that its posterior may have many modes."""
         return self._eos.is_rugged()
@@ -287,6 +292,10 @@ class Named(_Fields, frozen=True):
     @property
     def needs_tempering(self) -> bool:
         return KINDS[self.kind].needs_tempering
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return KINDS[self.kind].notes
 
     @property
     def citations(self) -> list[str]:
