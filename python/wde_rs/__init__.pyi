@@ -13,11 +13,11 @@ from .api.posterior import Posterior as Posterior
 from .api.posterior import load as load
 from .api.run import Run as Run
 from .spec.description import Observable as Observable
+from .spec.formulas import Formula as Formula
 from .spec.models import LCDM as LCDM
 from .spec.models import W0WA as W0WA
 from .spec.models import WCDM as WCDM
 from .spec.models import Bins as Bins
-from .spec.models import Formula as Formula
 from .spec.settings import CorrelationPrior as CorrelationPrior
 from .spec.settings import Model as Model
 from .spec.settings import Sampler as Sampler

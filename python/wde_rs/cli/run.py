@@ -61,7 +61,7 @@ def _run(args: argparse.Namespace) -> None:
 
 def _models(args: argparse.Namespace) -> None:
     """list the kinds of model, with their formulas and keys"""
-    from wde_rs.spec.models import listed
+    from wde_rs.spec.formulas import listed
 
     for kind, formula in listed().items():
         print(f"{kind:<20}{formula}")

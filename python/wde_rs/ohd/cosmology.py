@@ -10,6 +10,7 @@ from scipy.integrate import cumulative_trapezoid
 from wde_rs._util.arrays import Array
 from wde_rs._util.errors import unknown
 from wde_rs.spec import models
+from wde_rs.spec.formulas import Formula
 from wde_rs.spec.models import DarkEnergyModel
 
 
@@ -53,7 +54,7 @@ class DarkEnergy:
 
 
 def _test_model(name: str, w: str) -> DarkEnergy:
-    return replace(DarkEnergy.of(models.Formula(w=w)), name=name)
+    return replace(DarkEnergy.of(Formula(w=w)), name=name)
 
 
 MODELS = {

@@ -12,7 +12,8 @@ import numpy as np
 import tomli_w
 
 from wde_rs._util.errors import unknown
-from wde_rs.spec.models import CLASSES, LCDM, Bins, DarkEnergyModel, Formula, Named
+from wde_rs.spec.formulas import Formula, Named
+from wde_rs.spec.models import CLASSES, LCDM, Bins, DarkEnergyModel
 from wde_rs.spec.paths import anchored
 
 MAX_ESS = 200_000
