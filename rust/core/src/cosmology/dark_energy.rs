@@ -1,5 +1,6 @@
 //! Dark energy's density at each node, where its logarithm is linear in the parameters.
 
+use std::f64::consts::{LN_2, LOG2_E};
 use std::ops::Range;
 
 use faer::Mat;
@@ -14,7 +15,7 @@ pub struct DarkEnergy {
     today: usize,
     /// The slot of each of the model's parameters p, and its value λ in ΛCDM.
     parameters: Vec<(usize, f64)>,
-    /// From (ln ω_DE today, p − λ) to ln ω_DE at each node.
+    /// From (ln ω_DE today, p − λ) to log₂ ω_DE at each node.
     basis: Linear,
     /// ln ω_DE today, which is NaN where there is no room for it.
     pub ln_today: usize,
@@ -41,7 +42,7 @@ impl DarkEnergy {
         Self {
             today,
             parameters: slots.into_iter().zip(model.lcdm.clone()).collect(),
-            basis: Linear::new(basis.as_ref()),
+            basis: Linear::new((basis * LOG2_E).as_ref()),
             ln_today: cosmology.reserve_one(),
             density: cosmology.reserve(x.len()),
         }
@@ -59,7 +60,7 @@ impl Stage for DarkEnergy {
         let density = &mut values[self.density.clone()];
         self.basis.apply(shifts[0].splat(0.0), shifts, density);
         for value in density {
-            *value = value.exponential();
+            *value = value.power_of_two();
         }
     }
 
@@ -72,9 +73,9 @@ impl Stage for DarkEnergy {
         let by_shifts = &mut scratch[..=self.parameters.len()];
         self.basis.transposed(values[0].splat(0.0), by_logarithm, by_shifts);
         for (&slope, &(slot, _)) in by_shifts[1..].iter().zip(&self.parameters) {
-            slopes[slot] += slope;
+            slopes[slot] += slope * LN_2;
         }
-        slopes[self.today] += (by_shifts[0] + slopes[self.ln_today]) / values[self.today];
+        slopes[self.today] += (by_shifts[0] * LN_2 + slopes[self.ln_today]) / values[self.today];
     }
 
     fn cost(&self) -> usize {

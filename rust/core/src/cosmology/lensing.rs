@@ -1,6 +1,6 @@
 //! Moments of the potential along the line of sight, through which the CMB sees the late universe.
 //!
-//! With x = χ/χ*, W = 1 − x and the potential u = D/a, they are, as sums over the steps of growth:
+//! With x = χ/χ*, W = 1 − x and the potential u = D/a, they are, as sums over growth's epochs:
 //!
 //! - 0 to 5: ∫ W² u² x^p dx for p = 0, ½, 1, 1½, 2 and 3, which give linear lensing at any L;
 //! - 6 and 7: ∫ W² u⁴ a² x^p dx for p = 0 and 1, for non-linear growth;
@@ -16,11 +16,13 @@ pub const MOMENTS: usize = 10;
 /// The first step after reionisation. Before it, the potential decays because of radiation.
 const LATE: usize = 5;
 
+type Slots = [usize; EPOCHS.len()];
+
 #[derive(Clone)]
 pub struct Lensing {
-    /// The slots of u at the first epoch, and of χ at each.
-    potential: usize,
-    radial: Vec<usize>,
+    /// The slots of u and of χ at each epoch.
+    potential: Slots,
+    radial: Slots,
     /// a² in the middle of each step.
     squares: Vec<f64>,
     pub moments: Range<usize>,
@@ -35,7 +37,7 @@ struct Slice<T> {
 }
 
 impl Lensing {
-    pub fn new(cosmology: &mut Cosmology, potential: usize, radial: Vec<usize>) -> Self {
+    pub fn new(cosmology: &mut Cosmology, potential: Slots, radial: Slots) -> Self {
         let squares = EPOCHS.windows(2).map(|ends| (-ends[0] - ends[1]).exp()).collect();
         Self { potential, radial, squares, moments: cosmology.reserve(MOMENTS) }
     }
@@ -44,7 +46,7 @@ impl Lensing {
     #[inline(always)]
     fn slice<T: Real>(&self, values: &[T], k: usize, scale: T) -> Slice<T> {
         let (far, near) = (values[self.radial[k]] * scale, values[self.radial[k + 1]] * scale);
-        let (early, late) = (values[self.potential + k], values[self.potential + k + 1]);
+        let (early, late) = (values[self.potential[k]], values[self.potential[k + 1]]);
         Slice { x: (far + near) * 0.5, length: far - near, early, late }
     }
 }
@@ -103,8 +105,8 @@ impl Stage for Lensing {
                 by_length -= rate * rate * weight;
                 by_fall = rate * weight * 2.0;
             }
-            slopes[self.potential + k] += by_power * late + by_fall;
-            slopes[self.potential + k + 1] += by_power * early - by_fall;
+            slopes[self.potential[k]] += by_power * late + by_fall;
+            slopes[self.potential[k + 1]] += by_power * early - by_fall;
             slopes[self.radial[k]] += (by_x * 0.5 + by_length) * scale;
             slopes[self.radial[k + 1]] += (by_x * 0.5 - by_length) * scale;
             slopes[self.radial[0]] -= (by_x * x + by_length * length) * scale;

@@ -116,7 +116,7 @@ impl Demands {
                     self.growth = true;
                 }
                 Factor::Interpolated => self.dense = self.dense.max(x),
-                Factor::PotentialToday | Factor::RootCold => self.growth = true,
+                Factor::PotentialToday => self.growth = true,
                 Factor::Lensing(_) => (self.growth, self.lensing) = (true, true),
                 Factor::Rdrag
                 | Factor::Rstar

@@ -16,10 +16,9 @@ use crate::spec::Observable;
 pub enum Factor<'a> {
     /// A parameter, or the first output of an emulator.
     Named(&'a str),
-    /// H0, and today's ω_b + ω_c, its root, ω_m, ω_k and ω_DE.
+    /// H0, and today's ω_b + ω_c, ω_m, ω_k and ω_DE.
     Hubble,
     Cold,
-    RootCold,
     Matter,
     Curvature,
     DarkToday,
@@ -71,7 +70,7 @@ impl Factor<'_> {
         use Factor::*;
         Some(match self {
             // σ8 counts the neutrinos among matter, and fσ8 does not.
-            Amplitude => Formula::new(1.0, &[Named("sigma8"), Matter], &[RootCold, PotentialToday]),
+            Amplitude => Formula::new(1.0, &[Named("sigma8"), Matter], &[Cold, PotentialToday]),
             // The spheres' radius is 8 r_d/99.0792 Mpc, and σ(R) goes as R^−0.69.
             Sphere => Formula::new(0.01 / 99.0792, &[Hubble, Rdrag], &[]).power(-0.69).needs("hrd"),
             _ => return None,
@@ -105,9 +104,7 @@ impl<'a> Formula<Factor<'a>> {
             "F_AP" => Self::new(1.0 / hubble_distance, &[Distance], &[InverseHubble]),
             "DH/DM" => Self::new(hubble_distance, &[InverseHubble], &[Distance]),
             "D" => Self::new(1.0 / (1.0 + z), &[Potential], &[PotentialToday]),
-            "f" => {
-                Self::new((1.0 + z).powf(1.5), &[RootCold, InverseHubble, Velocity], &[Potential])
-            }
+            "f" => Self::new((1.0 + z).powf(1.5), &[InverseHubble, Velocity], &[Potential]),
             "fsigma8" => growth(1.0, &[], &[]),
             "fsigma8/F_AP" => growth(hubble_distance, &[Interpolated], &[Distance]),
             "fsigma_s8" => growth(1.0, &[Sphere], &[]),

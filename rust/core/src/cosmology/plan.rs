@@ -143,14 +143,13 @@ impl<'a> Quadrature<'a> {
             recombination = Some(c.push(stage));
         }
         if demands.growth {
-            let stage = Growth::new(c, today.cold, inverse, grid, &demands.growth_at);
+            let stage =
+                Growth::new(c, today.cold, inverse, grid, &demands.growth_at, demands.lensing);
+            let potential = EPOCHS.map(|x| stage.potential(x));
+            growth = Some(c.push(stage));
             if demands.lensing {
-                let moments =
-                    Lensing::new(c, stage.potential.start, EPOCHS.map(radial_at).to_vec());
-                growth = Some(c.push(stage));
-                lensing = Some(c.push(moments));
-            } else {
-                growth = Some(c.push(stage));
+                let stage = Lensing::new(c, potential, EPOCHS.map(radial_at));
+                lensing = Some(c.push(stage));
             }
         }
         distances.extend(recombination.as_ref().map(|stage| stage.radial));
@@ -228,7 +227,6 @@ impl Plan<'_> {
     fn slot(&self, factor: Factor, z: f64) -> Option<usize> {
         let (today, early, growth) =
             (&self.today, self.recombination.as_ref(), self.growth.as_ref());
-        let grown = EPOCHS.len() + position(&self.demands.growth_at, z);
         Some(match factor {
             Factor::Named(name) => self
                 .parameters
@@ -252,14 +250,15 @@ impl Plan<'_> {
             Factor::Share => {
                 self.shares.as_ref()?.shares.start + position(&self.demands.windows, z)
             }
-            Factor::RootCold => growth?.root_cold,
-            Factor::PotentialToday => growth?.potential.start + EPOCHS.len() - 1,
-            Factor::Potential => growth?.potential.start + grown,
-            Factor::Velocity => growth?.velocity.start + grown,
+            Factor::PotentialToday => growth?.potential(0.0),
+            Factor::Potential => growth?.potential(z.ln_1p()),
+            Factor::Velocity => growth?.velocity(z.ln_1p()),
             Factor::Amplitude | Factor::Sphere => {
                 self.shared.iter().find(|(known, _)| *known == factor)?.1
             }
-            Factor::Interpolated => growth?.interpolated.start + grown - EPOCHS.len(),
+            Factor::Interpolated => {
+                growth?.interpolated.start + position(&self.demands.growth_at, z)
+            }
             Factor::Lensing(k) => self.lensing.as_ref()?.moments.start + k,
         })
     }

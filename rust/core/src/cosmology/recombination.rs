@@ -196,7 +196,7 @@ impl Recombination {
     fn sound_speeds<T: Real>(&self, ombh2: T) -> [T; NODES] {
         let mut speeds = [ombh2; NODES];
         for i in 0..NODES {
-            speeds[i] = (ombh2 * (3.0 * self.loading[i]) + 3.0).root().inverse();
+            speeds[i] = (ombh2 * (3.0 * self.loading[i]) + 3.0).inverse_root();
         }
         speeds
     }

@@ -1,107 +1,110 @@
 //! A fixed matrix laid out for the kernel, which multiplies by it and by its transpose.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use faer::MatRef;
+use faer::{Mat, MatRef};
 
 use super::real::Real;
 
-const ROWS: usize = 8;
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Column([f64; ROWS]);
-
-/// Eight rows, from their first to their last column that is not all zero.
 #[derive(Clone)]
-struct Band {
+pub struct Linear(Arc<Both>);
+
+struct Both {
+    forward: Layouts,
+    backward: Layouts,
+    cost: usize,
+}
+
+/// A matrix in bands of as many rows as keep the processor busy, and have their sums in registers.
+/// Each layout is made when it is first used.
+struct Layouts {
+    matrix: Mat<f64>,
+    /// For a lone walker, for walkers that fill one register, and for those that fill several.
+    lone: OnceLock<Vec<Band<16>>>,
+    single: OnceLock<Vec<Band<8>>>,
+    split: OnceLock<Vec<Band<4>>>,
+}
+
+/// `N` rows, from their first to their last column that is not all zero.
+struct Band<const N: usize> {
     first: usize,
-    columns: Vec<Column>,
-    /// The same for its first and its last four rows, within `columns`.
-    halves: [Range<usize>; 2],
+    columns: Vec<Column<N>>,
 }
 
-#[derive(Clone)]
-pub struct Linear {
-    forward: Vec<Band>,
-    backward: Vec<Band>,
-}
+#[repr(align(32))]
+struct Column<const N: usize>([f64; N]);
 
 impl Linear {
     pub fn new(matrix: MatRef<f64>) -> Self {
-        Self { forward: bands(matrix), backward: bands(matrix.transpose()) }
+        let bands = (0..matrix.nrows()).step_by(8);
+        let cost = bands.map(|top| 8 * used(matrix, top..top + 8).len()).sum();
+        let (forward, backward) = (Layouts::new(matrix), Layouts::new(matrix.transpose()));
+        Self(Arc::new(Both { forward, backward, cost }))
     }
 
     /// The multiplications in one product.
     pub fn cost(&self) -> usize {
-        self.forward.iter().map(|band| ROWS * band.columns.len()).sum()
+        self.0.cost
     }
 
     /// out = M x.
     #[inline(always)]
     pub fn apply<T: Real>(&self, zero: T, x: &[T], out: &mut [T]) {
-        multiply(&self.forward, zero, x, out);
+        self.0.forward.multiply(zero, x, out);
     }
 
     /// out = Mᵀ x.
     #[inline(always)]
     pub fn transposed<T: Real>(&self, zero: T, x: &[T], out: &mut [T]) {
-        multiply(&self.backward, zero, x, out);
+        self.0.backward.multiply(zero, x, out);
     }
 }
 
-fn bands(matrix: MatRef<f64>) -> Vec<Band> {
-    let band = |top: usize| {
-        let entry = |i, j| if i < matrix.nrows() { matrix[(i, j)] } else { 0.0 };
-        let column = |j| Column(std::array::from_fn(|k| entry(top + k, j)));
-        let span = |rows: Range<usize>| {
-            let used = |&j: &usize| rows.clone().any(|k| entry(top + k, j) != 0.0);
-            let first = (0..matrix.ncols()).find(used);
-            first.map(|first| first..(first..matrix.ncols()).rfind(used).unwrap_or(first) + 1)
-        };
-        let whole = span(0..ROWS).unwrap_or_default();
-        let within = |own: Range<usize>| own.start - whole.start..own.end - whole.start;
-        let halves = [0..ROWS / 2, ROWS / 2..ROWS].map(|rows| span(rows).map_or(0..0, within));
-        Band { first: whole.start, columns: whole.map(column).collect(), halves }
-    };
-    (0..matrix.nrows()).step_by(ROWS).map(band).collect()
+/// The columns outside of which some `rows` are zero.
+fn used(matrix: MatRef<f64>, rows: Range<usize>) -> Range<usize> {
+    let rows = rows.start..rows.end.min(matrix.nrows());
+    let filled = |&j: &usize| rows.clone().any(|i| matrix[(i, j)] != 0.0);
+    let end = (0..matrix.ncols()).rfind(filled).map_or(0, |last| last + 1);
+    (0..end).find(filled).unwrap_or(0)..end
 }
 
-#[inline(always)]
-fn multiply<T: Real>(bands: &[Band], zero: T, x: &[T], out: &mut [T]) {
-    for (band, out) in bands.iter().zip(out.chunks_mut(ROWS)) {
-        if T::REGISTERS == 1 {
-            band.multiply::<T, ROWS>(0, 0..band.columns.len(), zero, x, out);
+impl Layouts {
+    fn new(matrix: MatRef<f64>) -> Self {
+        let (lone, single, split) = Default::default();
+        Self { matrix: matrix.to_owned(), lone, single, split }
+    }
+
+    fn bands<const N: usize>(&self) -> Vec<Band<N>> {
+        let matrix = self.matrix.as_ref();
+        let entry = |i, j| if i < matrix.nrows() { matrix[(i, j)] } else { 0.0 };
+        let band = |top: usize| {
+            let used = used(matrix, top..top + N);
+            let column = |j| Column(std::array::from_fn(|k| entry(top + k, j)));
+            Band { first: used.start, columns: used.map(column).collect() }
+        };
+        (0..matrix.nrows()).step_by(N).map(band).collect()
+    }
+
+    #[inline(always)]
+    fn multiply<T: Real>(&self, zero: T, x: &[T], out: &mut [T]) {
+        if const { T::LANES == 1 } {
+            multiply(self.lone.get_or_init(|| self.bands()), zero, x, out);
+        } else if const { T::REGISTERS == 1 } {
+            multiply(self.single.get_or_init(|| self.bands()), zero, x, out);
         } else {
-            // The sums of a whole band would not fit in the registers.
-            for (half, out) in out.chunks_mut(ROWS / 2).enumerate() {
-                band.multiply::<T, { ROWS / 2 }>(
-                    half % 2 * ROWS / 2,
-                    band.halves[half % 2].clone(),
-                    zero,
-                    x,
-                    out,
-                );
-            }
+            multiply(self.split.get_or_init(|| self.bands()), zero, x, out);
         }
     }
 }
 
-impl Band {
-    /// The products of `N` of its rows, from the `top` one, which are zero but for the `used` columns.
-    #[inline(always)]
-    fn multiply<T: Real, const N: usize>(
-        &self,
-        top: usize,
-        used: Range<usize>,
-        zero: T,
-        x: &[T],
-        out: &mut [T],
-    ) {
+#[inline(always)]
+fn multiply<T: Real, const N: usize>(bands: &[Band<N>], zero: T, x: &[T], out: &mut [T]) {
+    for (band, out) in bands.iter().zip(out.chunks_mut(N)) {
         let mut sums = [zero; N];
-        for (column, &x) in self.columns[used.clone()].iter().zip(&x[self.first + used.start..]) {
+        for (column, &x) in band.columns.iter().zip(&x[band.first..]) {
             for k in 0..N {
-                sums[k] = x.fma(x.splat(column.0[top + k]), sums[k]);
+                sums[k] = x.fma(x.splat(column.0[k]), sums[k]);
             }
         }
         match out.first_chunk_mut() {

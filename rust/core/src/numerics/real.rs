@@ -40,26 +40,29 @@ pub trait Real:
     fn twiddle(self, add: u64, left: u32, right: u32, offset: u64) -> Self;
     /// Every bit flipped.
     fn complement(self) -> Self;
+    /// The nearest value from `low` to `high`. NaN stays NaN.
+    fn clamped(self, low: f64, high: f64) -> Self;
 
     #[inline(always)]
     fn inverse(self) -> Self {
         self.splat(1.0) / self
     }
 
-    /// 1/√self to rounding, and NaN unless self is positive. It takes half the time of a root and a
+    /// 1/√self to 5e-15, and NaN unless self is positive. It takes half the time of a root and a
     /// division: halving and negating the exponent is right to 4%, and two steps mend that.
     #[inline(always)]
     fn inverse_root(self) -> Self {
+        // Newton's step has 3, and always falls short.
+        const CENTRED: f64 = 3.001_77;
         // (1 − e)^−½ = 1 + e × this series.
-        const BINOMIAL: [f64; 3] = [0.5, 0.375, 0.3125];
-        let guess = self.complement().twiddle(0, 0, 1, 0xDFE6_EB50_C7B5_37AA);
-        let mut root = self.splat(0.0).below(self, guess, self.splat(f64::NAN));
-        let negative = self.splat(0.0) - self;
-        for _ in 0..2 {
-            let error = (negative * root).fma(root, self.splat(1.0));
-            root = (root * error).fma(error.polynomial(&BINOMIAL), root);
-        }
-        root
+        const BINOMIAL: [f64; 4] = [0.5, 0.375, 0.3125, 0.273_437_5];
+        let (zero, flipped) = (self.splat(0.0), self.complement());
+        let guess = flipped.twiddle(0, 0, 1, 0xDFE6_EB50_C7B5_37AA);
+        let half = flipped.twiddle(0, 0, 1, 0xDFD6_EB50_C7B5_37AA);
+        let negative = zero.below(self, zero - self, self.splat(f64::NAN));
+        let root = (negative * guess).fma(guess, self.splat(CENTRED)) * half;
+        let error = (negative * root).fma(root, self.splat(1.0));
+        (root * error).fma(error.polynomial(&BINOMIAL), root)
     }
 
     /// `inside` within the closed range, and `outside` beyond it.
@@ -88,39 +91,57 @@ pub trait Real:
         sum
     }
 
-    /// e^self to 3e-13, saturating at e^±700.
+    /// 2^self to 5e-14, saturating at 2^±1000.
     #[inline(always)]
-    fn exponential(self) -> Self {
+    fn power_of_two(self) -> Self {
         const ROUND: f64 = 1.5 * TWO_TO_52 + 1023.0;
-        // Four short chains of multiplications finish sooner than one long one.
-        const TAYLOR: ([[f64; 3]; 3], [f64; 2]) = (
-            [inverse_factorials(0, 1), inverse_factorials(3, 1), inverse_factorials(6, 1)],
-            inverse_factorials(9, 1),
-        );
-        let (low, high) = (self.splat(-700.0), self.splat(700.0));
-        let x = self.below(low, low, self);
-        let x = high.below(x, high, x);
-        let biased = x.fma(x.splat(LOG2_E), x.splat(ROUND));
-        let rest = (biased - ROUND).fma(x.splat(-LN_2), x);
-        let (([a, b, c], d), cube) = (TAYLOR, rest * rest * rest);
-        let tail = rest.polynomial(&d).fma(cube, rest.polynomial(&c));
-        tail.fma(cube, rest.polynomial(&b)).fma(cube, rest.polynomial(&a))
-            * biased.twiddle(0, 52, 0, 0)
+        // The polynomial through 2^r at Chebyshev's nodes on [−½, ½]. Its even and odd terms are two
+        // short chains of multiplications, which finish sooner than one long one.
+        const EVEN: [f64; 5] = [
+            1.0,
+            2.402_265_069_581_299e-1,
+            9.618_129_159_402_558e-3,
+            1.540_345_585_245_383_8e-4,
+            1.325_522_487_866_881_7e-6,
+        ];
+        const ODD: [f64; 5] = [
+            LN_2,
+            5.550_410_866_476_042_4e-2,
+            1.333_355_817_904_311_2e-3,
+            1.525_268_684_626_772e-5,
+            1.020_312_106_339_172_9e-7,
+        ];
+        let x = self.clamped(-1000.0, 1000.0);
+        let biased = x + ROUND;
+        let rest = x - (biased - ROUND);
+        let square = rest * rest;
+        square.polynomial(&ODD).fma(rest, square.polynomial(&EVEN)) * biased.twiddle(0, 52, 0, 0)
     }
 
-    /// ln self to 5e-13, and NaN unless self is positive.
+    /// e^self.
+    #[inline(always)]
+    fn exponential(self) -> Self {
+        (self * LOG2_E).power_of_two()
+    }
+
+    /// ln self to 2e-14, and NaN unless self is positive.
     #[inline(always)]
     fn logarithm(self) -> Self {
-        const ATANH: [f64; 7] = [2.0, 2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0, 2.0 / 13.0];
+        // 2 artanh(s)/s as a polynomial in s², through Chebyshev's nodes.
+        const ARTANH: [f64; 6] = [
+            1.999_999_999_999_947_2,
+            6.666_666_667_957_926e-1,
+            3.999_999_489_183_238e-1,
+            2.857_216_614_587_572_7e-1,
+            2.217_424_991_007_749e-1,
+            1.960_809_563_975_304_8e-1,
+        ];
         let shift = 1f64.to_bits() - FRAC_1_SQRT_2.to_bits();
         let exponent = self.twiddle(shift, 0, 52, TWO_TO_52.to_bits()) - (TWO_TO_52 + 1023.0);
         let mantissa = self.twiddle(shift, 12, 12, FRAC_1_SQRT_2.to_bits());
         let s = (mantissa - 1.0) / (mantissa + 1.0);
-        let square = s * s;
-        let tail = square.polynomial(&ATANH[3..]);
-        let series = tail.fma(square * square * square, square.polynomial(&ATANH[..3]));
-        let ln = series.fma(s, exponent * LN_2);
-        s.splat(0.0).below(self, ln, s.splat(f64::NAN))
+        let nan_or_zero = s.splat(0.0).below(self, s.splat(0.0), s.splat(f64::NAN));
+        (s * s).polynomial(&ARTANH).fma(s, exponent.fma(s.splat(LN_2), nan_or_zero))
     }
 
     /// |self|.
@@ -203,6 +224,10 @@ impl Real for f64 {
     fn complement(self) -> Self {
         Self::from_bits(!self.to_bits())
     }
+    #[inline(always)]
+    fn clamped(self, low: f64, high: f64) -> Self {
+        self.clamp(low, high)
+    }
 }
 
 /// Eight walkers. Where they fill several registers, those hide one another's latency.
@@ -247,6 +272,11 @@ impl<S: Simd> Real for Wide<S> {
     #[inline(always)]
     fn complement(self) -> Self {
         Self(f64x8::from_bits(!self.0.to_bits()))
+    }
+    #[inline(always)]
+    fn clamped(self, low: f64, high: f64) -> Self {
+        // In this order, both x86 and Arm hand on a NaN.
+        Self(self.splat(high).0.min(self.splat(low).0.max(self.0)))
     }
 }
 
@@ -297,7 +327,7 @@ mod tests {
         for _ in 0..20_000 {
             let x = rng.random_range(-1.0..1.0f64).powi(3) * 690.0;
             let (exp, ln) = (x.exponential(), x.exp().logarithm());
-            assert!((exp / x.exp() - 1.0).abs() < 4e-13 && (ln - x).abs() < 6e-13, "{x}");
+            assert!((exp / x.exp() - 1.0).abs() < 2e-13 && (ln - x).abs() < 2e-13, "{x}");
             dispatch!(Level::new(), simd => {
                 let wide = Wide::zero(simd);
                 assert!(wide.splat(x).exponential().lanes().iter().all(|&v| v == exp));
@@ -307,11 +337,11 @@ mod tests {
     }
 
     #[test]
-    fn the_inverse_root_is_right_to_rounding() {
+    fn the_inverse_root_matches_the_standard_library() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for _ in 0..20_000 {
             let x = rng.random_range(-690.0..690.0f64).exp();
-            assert!((x.inverse_root() * x.sqrt() - 1.0).abs() < 5e-16, "{x}");
+            assert!((x.inverse_root() * x.sqrt() - 1.0).abs() < 6e-15, "{x}");
         }
         assert!([0.0, -1.0, f64::NAN].iter().all(|x| x.inverse_root().is_nan()));
     }
@@ -330,5 +360,8 @@ mod tests {
     fn undefined_values_are_nan() {
         assert!([0.0, -1.0, f64::NAN].iter().all(|x| x.logarithm().is_nan()));
         assert!(f64::NAN.exponential().is_nan());
+        dispatch!(Level::new(), simd => {
+            assert!(Wide::zero(simd).splat(f64::NAN).exponential().lanes()[0].is_nan());
+        });
     }
 }
