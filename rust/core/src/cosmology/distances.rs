@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::densities::C;
 use super::grid::Grid;
 use super::stage::{Cosmology, Stage};
-use crate::numerics::linear::Linear;
+use crate::numerics::linear::{Linear, accumulate};
 use crate::numerics::real::{Real, inverse_factorials};
 
 /// sinh(√q)/√q as a series in q, which is sin(√−q)/√−q for a closed universe.
@@ -38,22 +38,15 @@ impl Stage for Distances {
     #[inline(always)]
     fn forward<T: Real>(&self, values: &mut [T], _: &mut [T]) {
         let (inputs, outputs) = values.split_at_mut(self.radial.start);
-        let (radial, mut reached) = (&mut outputs[..self.radial.len()], inputs[0].splat(0.0));
-        self.steps.apply(reached, &inputs[self.inverse.clone()], radial);
-        for distance in radial {
-            reached += *distance;
-            *distance = reached;
-        }
+        let (radial, zero) = (&mut outputs[..self.radial.len()], inputs[0].splat(0.0));
+        self.steps.apply(zero, &inputs[self.inverse.clone()], radial);
+        accumulate(zero, radial.iter_mut());
     }
 
     #[inline(always)]
     fn backward<T: Real>(&self, values: &[T], slopes: &mut [T], scratch: &mut [T]) {
-        let zero = values[0].splat(0.0);
-        let (by_steps, mut beyond) = (&mut slopes[self.radial.clone()], zero);
-        for slope in by_steps.iter_mut().rev() {
-            beyond += *slope;
-            *slope = beyond;
-        }
+        let (by_steps, zero) = (&mut slopes[self.radial.clone()], values[0].splat(0.0));
+        accumulate(zero, by_steps.iter_mut().rev());
         self.steps.transposed(zero, by_steps, &mut scratch[..self.inverse.len()]);
         for (by_inverse, &slope) in slopes[self.inverse.clone()].iter_mut().zip(&*scratch) {
             *by_inverse += slope;

@@ -1,8 +1,8 @@
 //! A local maximum within the ranges and walls, by Newton's method with Marquardt's damping.
 
-use faer::linalg::solvers::{Llt, Solve};
-use faer::{Col, Mat, Side};
+use faer::{Mat, Side};
 
+use super::newton::Curvature;
 use crate::error::{Error, Result};
 use crate::numerics::dense::dot;
 use crate::{Posterior, Threads};
@@ -13,8 +13,10 @@ const MAX_STEPS: usize = 1000;
 /// A formula may have ridges that never end, as when two knots close in on one point.
 const MAX_RUGGED_STEPS: usize = 120;
 /// From this many parameters on, the curvature is updated from step to step (BFGS), and measured
-/// again only when a step disappoints.
+/// again only when steps disappoint.
 const MANY: usize = 48;
+/// The steps in a row that may disappoint, each teaching the next.
+const LINES: usize = 4;
 const INDEPENDENT_BINS: f64 = 2.0;
 
 /// A maximum of the posterior.
@@ -42,20 +44,17 @@ struct Position {
 }
 
 impl Position {
+    fn teach(&self, curvature: &mut Curvature, there: &Self) {
+        let minus = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
+        curvature.learn(&minus(&there.point, &self.point), &minus(&self.gradient, &there.gradient));
+    }
+
     /// Whether ln P is a little under the maximum's, and slopes towards it as a parabola would.
     fn is_in_bowl_of(&self, maximum: &Fit) -> bool {
         let excess = -2.0 * self.ln_p - maximum.chi2;
         let slope = dot(&self.gradient, &maximum.point) - dot(&self.gradient, &self.point);
         excess < 0.5 && (0.5 * excess..1.2 * excess).contains(&slope)
     }
-}
-
-/// The maximum of a damped quadratic model of ln P.
-struct Step {
-    shift: Vec<f64>,
-    /// The parameters that are not held and meet no bound, and their curvature's factors.
-    free: Vec<usize>,
-    factor: Llt<f64>,
 }
 
 impl Posterior {
@@ -136,7 +135,7 @@ impl Posterior {
         held: &[usize],
         tolerance: f64,
         known: Option<&Fit>,
-        estimate: &mut Option<Vec<f64>>,
+        estimate: &mut Option<Curvature>,
     ) -> Result<(Fit, f64)> {
         self.check_point(start)?;
         let mut here = self.position(start.to_vec())?;
@@ -181,7 +180,7 @@ impl Posterior {
         held: &[usize],
         damping: &mut f64,
         tolerance: f64,
-        estimate: &mut Option<Vec<f64>>,
+        estimate: &mut Option<Curvature>,
     ) -> Result<Option<Position>> {
         let pressed = |i: usize| {
             let (low, high) = self.parameters()[i].range;
@@ -191,54 +190,76 @@ impl Posterior {
         let free: Vec<usize> =
             all.iter().copied().filter(|&i| !held.contains(&i) && !pressed(i)).collect();
         if all.len() < MANY {
-            return self.ascend(
-                here,
-                &self.curvature_among(here, &free)?,
-                &free,
-                damping,
-                tolerance,
-            );
+            let curvature = &mut Curvature::new(self.curvature_among(here, &free)?);
+            return self.ascend(here, curvature, &free, damping, tolerance);
         }
-        let mut higher = None;
-        if let Some(curvature) = estimate.as_ref()
-            && let Some(step) = self.step(here, curvature, &free, 1e-7)
-        {
-            let promised = dot(&step.shift, &here.gradient) / 2.0;
-            if promised.abs() < 0.1 * tolerance {
-                return Ok(None);
-            }
-            for share in [1.0, 0.3] {
-                let shift: Vec<f64> = step.shift.iter().map(|shift| share * shift).collect();
-                let there = self.moved(&here.point, &shift)?;
-                if there.ln_p > here.ln_p + 0.1 * share * promised.abs() {
-                    higher = Some(there);
-                    break;
+        for line in 0..LINES {
+            let Some(curvature) = estimate else { break };
+            let Some(shift) = self.step(here, curvature, &free, 1e-7) else { break };
+            if (dot(&shift, &here.gradient) / 2.0).abs() < 0.1 * tolerance {
+                if line == 0 {
+                    return Ok(None);
                 }
+                break;
+            }
+            let (there, higher) = self.search_along(here, &shift)?;
+            here.teach(curvature, &there);
+            if higher {
+                return Ok(Some(there));
             }
         }
-        if higher.is_none() {
-            let curvature = estimate.insert(self.curvature_among(here, &all)?);
-            higher = self.ascend(here, curvature, &free, damping, tolerance)?;
+        let curvature = estimate.insert(Curvature::new(self.curvature_among(here, &all)?));
+        let higher = self.ascend(here, curvature, &free, damping, tolerance)?;
+        Ok(higher.inspect(|there| here.teach(curvature, there)))
+    }
+
+    fn step(
+        &self,
+        here: &Position,
+        curvature: &mut Curvature,
+        free: &[usize],
+        damping: f64,
+    ) -> Option<Vec<f64>> {
+        curvature.step(&self.kernel.bounds, &here.point, &here.gradient, free, damping)
+    }
+
+    /// A point on the line of `shift`, and whether it is enough higher to take.
+    fn search_along(&self, here: &Position, shift: &[f64]) -> Result<(Position, bool)> {
+        let (slope, mut share) = (dot(shift, &here.gradient).abs(), 1.0);
+        let at = |share: f64| {
+            self.moved(&here.point, &shift.iter().map(|shift| share * shift).collect::<Vec<_>>())
+        };
+        let mut there = at(share)?;
+        while there.ln_p <= here.ln_p + 0.05 * share * slope {
+            if share < 0.01 {
+                return Ok((there, false));
+            }
+            share *= 0.3;
+            there = at(share)?;
         }
-        if let (Some(curvature), Some(there)) = (estimate, &higher) {
-            learn(curvature, here, there);
+        while share < 100.0 && dot(shift, &there.gradient) > 0.3 * slope {
+            share *= 1.8;
+            match at(share)? {
+                further if further.ln_p > there.ln_p => there = further,
+                _ => break,
+            }
         }
-        Ok(higher)
+        Ok((there, true))
     }
 
     /// Newton's step for the `free` parameters, damped until it climbs.
     fn ascend(
         &self,
         here: &Position,
-        curvature: &[f64],
+        curvature: &mut Curvature,
         free: &[usize],
         damping: &mut f64,
         tolerance: f64,
     ) -> Result<Option<Position>> {
         let mut undamped = false;
         while *damping < 1e8 {
-            if let Some(step) = self.step(here, curvature, free, *damping) {
-                let promised = dot(&step.shift, &here.gradient) / 2.0;
+            if let Some(shift) = self.step(here, curvature, free, *damping) {
+                let promised = dot(&shift, &here.gradient) / 2.0;
                 if promised.abs() < tolerance && *damping > 1e-7 && !undamped {
                     // Perhaps only the damping holds the step back.
                     (*damping, undamped) = (1e-7, true);
@@ -247,10 +268,10 @@ impl Posterior {
                 if promised.abs() < tolerance * if *damping <= 1e-7 { 1.0 } else { 1e-3 } {
                     break;
                 }
-                let mut there = self.moved(&here.point, &step.shift)?;
+                let mut there = self.moved(&here.point, &shift)?;
                 // A straight step leaves a curved valley; the same curvature leads back to it.
                 if there.ln_p.is_finite() && there.ln_p < here.ln_p + promised / 2.0 {
-                    let back = self.moved(&there.point, &step.along(&there.gradient))?;
+                    let back = self.moved(&there.point, &curvature.along(&there.gradient))?;
                     if back.ln_p > there.ln_p {
                         there = back;
                     }
@@ -279,89 +300,5 @@ impl Posterior {
             }
         }
         self.position(next)
-    }
-
-    /// Newton's step. Parameters that would pass a bound stop on it, and the rest are solved for
-    /// again. None if the damped curvature is not positive.
-    fn step(
-        &self,
-        here: &Position,
-        curvature: &[f64],
-        free: &[usize],
-        damping: f64,
-    ) -> Option<Step> {
-        let (n, range) = (here.point.len(), |i: usize| self.parameters()[i].range);
-        let (mut free, mut stopped) = (free.to_vec(), vec![0.0; n]);
-        loop {
-            let damped = Mat::from_fn(free.len(), free.len(), |i, j| {
-                let (entry, (low, high)) = (curvature[free[j] * n + free[i]], range(free[j]));
-                entry + if i == j { damping * (entry.abs() + (high - low).powi(-2)) } else { 0.0 }
-            });
-            let factor = damped.llt(Side::Lower).ok()?;
-            let mut step = Step { shift: stopped.clone(), free: free.clone(), factor };
-            let mut pull = here.gradient.clone();
-            for (row, &shift) in
-                curvature.chunks(n).zip(&stopped).filter(|(_, shift)| **shift != 0.0)
-            {
-                for (pull, entry) in pull.iter_mut().zip(row) {
-                    *pull -= entry * shift;
-                }
-            }
-            step.add(1.0, &step.along(&pull));
-            for wall in &self.kernel.bounds.walls {
-                let over = dot(&wall.normal, &here.point) + dot(&wall.normal, &step.shift);
-                if over > wall.limit {
-                    let away = step.along(&wall.normal);
-                    step.add((wall.limit - over) / dot(&wall.normal, &away).max(1e-300), &away);
-                }
-            }
-            free.retain(|&i| {
-                let (low, high) = range(i);
-                let aim = here.point[i] + step.shift[i];
-                if aim < low || aim > high {
-                    stopped[i] = aim.clamp(low, high) - here.point[i];
-                }
-                (low..=high).contains(&aim)
-            });
-            if free.len() == step.free.len() {
-                return Some(step);
-            }
-        }
-    }
-}
-
-/// Broyden, Fletcher, Goldfarb and Shanno's update of the `curvature`, from one step.
-fn learn(curvature: &mut [f64], here: &Position, there: &Position) {
-    let n = here.point.len();
-    let shift: Vec<f64> = (0..n).map(|i| there.point[i] - here.point[i]).collect();
-    let change: Vec<f64> = (0..n).map(|i| here.gradient[i] - there.gradient[i]).collect();
-    let expected: Vec<f64> = curvature.chunks(n).map(|row| dot(row, &shift)).collect();
-    let (found, foreseen) = (dot(&change, &shift), dot(&expected, &shift));
-    if found > 0.0 && foreseen > 0.0 {
-        for (i, row) in curvature.chunks_mut(n).enumerate() {
-            let (gain, loss) = (change[i] / found, expected[i] / foreseen);
-            for ((entry, change), expected) in row.iter_mut().zip(&change).zip(&expected) {
-                *entry += gain * change - loss * expected;
-            }
-        }
-    }
-}
-
-impl Step {
-    /// The shift of the free parameters that answers a `gradient`.
-    fn along(&self, gradient: &[f64]) -> Vec<f64> {
-        let mut solved = Col::from_fn(self.free.len(), |k| gradient[self.free[k]]);
-        self.factor.solve_in_place(&mut solved);
-        let mut shift = vec![0.0; gradient.len()];
-        for (&i, &value) in self.free.iter().zip(solved.iter()) {
-            shift[i] = value;
-        }
-        shift
-    }
-
-    fn add(&mut self, scale: f64, shift: &[f64]) {
-        for (total, part) in self.shift.iter_mut().zip(shift) {
-            *total += scale * part;
-        }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rand::{RngExt, rngs::ChaCha8Rng};
 use rand_distr::StandardNormal;
 
+use super::newton::Curvature;
 use super::search::Search;
 use crate::error::{Error, Result, ensure};
 use crate::likelihood::Likelihood;
@@ -150,7 +151,7 @@ struct Fitter {
     /// Where its measurements stand in a mock's data.
     places: Vec<usize>,
     starts: Vec<Vec<f64>>,
-    estimate: Option<Vec<f64>>,
+    estimate: Option<Curvature>,
 }
 
 impl Fitter {

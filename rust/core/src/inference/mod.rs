@@ -2,6 +2,7 @@
 
 mod fit;
 mod mock;
+mod newton;
 mod nuts;
 mod proposal;
 mod search;

@@ -7,6 +7,7 @@
 
 use rand::{RngExt, rngs::ChaCha8Rng};
 
+use super::newton::Curvature;
 use crate::error::{Error, Result};
 use crate::numerics::random::stream;
 use crate::{Fit, Posterior, Threads};
@@ -42,7 +43,7 @@ pub(crate) struct Search<'a> {
     /// The least χ² of the climbs that left the CMB emulator's limits, and the best of their fits.
     escaped: Option<(f64, Fit)>,
     /// With many parameters, the curvature from which each climb starts.
-    pub estimate: Option<Vec<f64>>,
+    pub estimate: Option<Curvature>,
 }
 
 impl Posterior {

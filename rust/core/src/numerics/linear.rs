@@ -61,6 +61,16 @@ impl Linear {
     }
 }
 
+/// Replaces each value by the sum of those up to it. Run on them reversed, it is its own adjoint.
+#[inline(always)]
+pub fn accumulate<'a, T: Real + 'a>(zero: T, values: impl Iterator<Item = &'a mut T>) {
+    let mut sum = zero;
+    for value in values {
+        sum += *value;
+        *value = sum;
+    }
+}
+
 /// The columns outside of which some `rows` are zero.
 fn used(matrix: MatRef<f64>, rows: Range<usize>) -> Range<usize> {
     let rows = rows.start..rows.end.min(matrix.nrows());

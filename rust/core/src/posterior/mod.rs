@@ -6,7 +6,7 @@ mod kernel;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use self::bounds::Bounds;
+pub(crate) use self::bounds::Bounds;
 use self::kernel::Kernel;
 pub(crate) use self::kernel::Output;
 use crate::cosmology::{
