@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from emcee.autocorr import integrated_time
+from scipy.signal import lfilter
 
 import wde_rs as wde
 from tests import calibration, independent
 from wde_rs.engine.fits import best_point
 from wde_rs.sampling import convergence
+from wde_rs.sampling.convergence import _times
 from wde_rs.sampling.trace import Step, Trace
 from wde_rs.spec import presets
 
@@ -147,3 +149,13 @@ def test_random_posteriors_match_tempering(seed):
         points = post.sample(method=method, seed=seed).points
         assert abs((points.mean(0) - expected.mean(0)) / expected.std(0)).max() < 0.15
         np.testing.assert_allclose(points.std(0), expected.std(0), rtol=0.15)
+
+
+def test_autocorrelation_times_are_emcees():
+    noise = np.random.default_rng(0).standard_normal((700, 6, 4))
+    chain = np.stack(
+        [lfilter([1], [1, -r], noise[..., k], axis=0) for k, r in enumerate([0.3, 0.9, 0.999])], -1
+    )
+    joined = np.concatenate(chain.transpose(1, 0, 2))
+    expected = integrated_time(joined, tol=0, has_walkers=False)
+    assert _times(np.dstack([chain, np.ones((700, 6))])) == pytest.approx([*expected, 1])

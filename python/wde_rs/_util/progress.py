@@ -1,6 +1,7 @@
 """Progress, on standard error: a bar on a terminal, and else a line now and then."""
 
 import sys
+import threading
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,6 +9,10 @@ from tqdm import tqdm
 
 PATIENCE = 10  # the seconds between the lines that a pipe or a log gets
 TASK = ContextVar("task", default="")  # which of several that run side by side a bar belongs to
+
+
+class _Bar(tqdm):  # type: ignore[misc]
+    _lock = threading.RLock()  # tqdm's own lock is for processes, and starts one
 
 
 class _Lines:
@@ -22,8 +27,8 @@ def progress(label: str | None, total: int | None, initial: int = 0) -> Any:
     """A tqdm bar, which without a `label` shows nothing."""
     label = label and TASK.get() + label
     if label is None or (sys.stderr and sys.stderr.isatty()):
-        return tqdm(None, label, total, leave=False, initial=initial, disable=label is None)
-    return tqdm(
+        return _Bar(None, label, total, leave=False, initial=initial, disable=label is None)
+    return _Bar(
         None,
         label,
         total,

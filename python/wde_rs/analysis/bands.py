@@ -78,8 +78,9 @@ def band(posterior: LogPosterior, points: Array, quantity: str, z: Array) -> dic
     pieces = max(1, len(z) * len(points) // _VALUES_AT_ONCE, len(z) // 1000)
     # Sorting first is several times quicker than the selection that np.quantile would do.
     ranks = np.rint(np.array(list(LEVELS.values())) * (len(points) - 1)).astype(int)
-    quantiles = [
-        np.sort(np.ascontiguousarray(curves(posterior, points, quantity, piece).T))[:, ranks]
-        for piece in np.array_split(z, pieces)
-    ]
+    quantiles = []
+    for piece in np.array_split(z, pieces):
+        ranked = curves(posterior, points, quantity, piece).T.copy()
+        ranked.sort()
+        quantiles.append(ranked[:, ranks])
     return {"z": z} | dict(zip(LEVELS, np.vstack(quantiles).T, strict=True))

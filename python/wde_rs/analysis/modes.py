@@ -84,25 +84,27 @@ def _response(model: Bins, z: Array, free: Mask, resolution: Array) -> Array:
     return np.asarray(np.divide(shown, whole, out=np.ones(len(z)), where=whole > 0.01))
 
 
-def _crossing(model: DarkEnergyModel, z: Array, rows: Array, informed: Mask) -> list[float]:
+def _crossing(
+    model: DarkEnergyModel, z: Array, rows: Array, w: Array, informed: Mask
+) -> list[float]:
     """Quantiles of where w crosses −1, between the two redshifts that best show that it does."""
-    above = model.w(z, rows) > -1
+    above = w > -1
     sides = above[:, informed].astype(np.float32)
     opposite = sides.T @ (1 - sides) / len(rows)
     if not opposite.size or opposite.max() < SUPPORT:
         return []
     first, last = np.sort(np.flatnonzero(informed)[[*divmod(opposite.argmax(), len(opposite))]])
     a = 1 / (1 + z[first : last + 1])
-    crossers = rows[above[:, first] != above[:, last]]
+    crosses = above[:, first] != above[:, last]
     if isinstance(model, Bins):
         # A join puts every crossing on an edge. Straight lines between the centres do not.
         centres, widths = _centres(model)
         a = np.linspace(max(a[0], centres[abs(centres - a[0]).argmin()]), a[-1], 100)
         a = np.linspace(a[0], min(a[-1], centres[abs(centres - a[-1]).argmin()]), 100)
         lines = np.array([np.interp(-a, -centres, unit) for unit in np.eye(len(centres))])
-        excess = (crossers + 1) @ lines
+        excess = (rows[crosses] + 1) @ lines
     else:
-        excess = model.w(1 / a - 1, crossers) + 1
+        excess = w[crosses, first : last + 1] + 1
     # Of several crossings, the one where ρ turns furthest counts.
     excess *= np.sign(np.median(excess[:, 0] - excess[:, -1]))
     turn = np.cumsum(excess, axis=1).argmax(axis=1).clip(max=len(a) - 2)
@@ -168,7 +170,7 @@ def modes(model: DarkEnergyModel, z: Array, posterior: Array, prior: Array) -> M
         prior_dominates=[(float(z[first]), float(z[last])) for first, last in spans(dominated)],
         crossing=_share_crossing(w) if of_w else 0,
         prior_crossing=_share_crossing(prior_w) if of_w else 0,
-        crossing_z=_crossing(model, z, thinned, measured) if of_w else [],
+        crossing_z=_crossing(model, z, thinned, w, measured) if of_w else [],
         quantity=model.shown,
         negative=0 if of_w else float(np.mean(w.min(axis=1) < 0)),
         prior_negative=0 if of_w else float(np.mean(prior_w.min(axis=1) < 0)),

@@ -40,6 +40,14 @@ class Results:
         self.posterior, self.drawn, self.convergence = posterior, drawn, convergence
         self.names, self.chain, self.points = drawn.names, drawn.chain, drawn.points
         self.analyses: dict[str, Any] = {}
+        self._bands: dict[tuple[str, bytes], dict[str, Array]] = {}
+
+    def quantiles(self, quantity: str, z: Array | None = None) -> dict[str, Array]:
+        """The band of a `quantity`, by default over the data."""
+        z = bands.redshifts(self.posterior) if z is None else z
+        if (key := (quantity, z.tobytes())) not in self._bands:
+            self._bands[key] = bands.band(self.posterior, self.points, quantity, z)
+        return self._bands[key]
 
     @functools.cached_property
     def outside(self) -> float:

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-import polars as pl
 from numpy.typing import ArrayLike
 
 from wde_rs import analysis, output
-from wde_rs._util.arrays import floats
+from wde_rs._util.arrays import floats, frame
 from wde_rs._util.errors import NotConvergedError
-from wde_rs.analysis import bands, limits, records
+from wde_rs.analysis import limits, records
 from wde_rs.analysis.results import Results
 from wde_rs.output import saving, text
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -35,11 +35,12 @@ class Run(Results):
     @property
     def samples(self) -> pl.DataFrame:
         """A row for each sample: the sampled and derived parameters, and `logpost`."""
-        return pl.DataFrame(self.drawn.rows, [*self.names, "logpost"], orient="row")
+        return frame(dict(zip([*self.names, "logpost"], self.drawn.rows.T, strict=True)))
 
     def summary(self) -> pl.DataFrame:
         """A row for each parameter. A limit is null where the posterior leans on a bound."""
-        return pl.DataFrame(limits.table(self.statistics), infer_schema_length=None)
+        rows = limits.table(self.statistics)
+        return frame({column: [row[column] for row in rows] for column in rows[0]})
 
     def band(self, quantity: str = "w", z: ArrayLike | None = None) -> pl.DataFrame:
         """The median and the 68% and 95% limits of a `quantity` at redshifts `z`.
@@ -47,8 +48,8 @@ class Run(Results):
         It is "w", "rho", "H", "H/H0", "q", "Om", "fsigma8", or "H/lcdm" or "DM/lcdm", which are
         over ΛCDM's best fit.
         """
-        at = bands.redshifts(self.posterior) if z is None else floats(z, "redshifts").ravel()
-        return pl.DataFrame(bands.band(self.posterior, self.points, quantity, at))
+        at = None if z is None else floats(z, "redshifts").ravel()
+        return frame(self.quantiles(quantity, at))
 
     def plot(
         self,

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from wde_rs.cli import options
+from wde_rs.cli import options, startup
 
 if TYPE_CHECKING:
     from msgspec import Struct
@@ -48,6 +48,7 @@ def add_commands(commands: options.Commands) -> None:
 def _load(args: argparse.Namespace) -> Run:
     from wde_rs.api.posterior import load
 
+    startup.load_samplers()
     run = load(args.settings)
     run.posterior.executor = args.executor
     return run
@@ -83,6 +84,7 @@ def _questioned(args: argparse.Namespace, name: str) -> tuple[Posterior, Path]:
 
 def _tension(args: argparse.Namespace) -> int:
     """whether some data sets agree with the rest"""
+    startup.load_samplers()
     from wde_rs._util.files import write
     from wde_rs.api.questions import tensions
 
@@ -105,6 +107,7 @@ def _drivers(args: argparse.Namespace) -> None:
     """which data drive Δχ² against ΛCDM"""
     from wde_rs._util.files import write
 
+    startup.load_samplers()
     posterior, folder = _questioned(args, "drivers")
     found = posterior.drivers()
     write(folder / "drivers.csv", found.table)
@@ -128,9 +131,9 @@ def _verify(args: argparse.Namespace) -> int:
 
 def _report(args: argparse.Namespace) -> None:
     """write a run as one HTML page"""
+    run, folder = _load(args), Path(args.settings)
     from wde_rs.output.report import write
 
-    run, folder = _load(args), Path(args.settings)
     path = args.out or (folder if os.access(folder, os.W_OK) else Path()) / "report.html"
     write(run, path, overwrite=args.overwrite)
     print(f"Wrote {path}.")

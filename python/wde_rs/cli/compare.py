@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from wde_rs.cli import options
+from wde_rs.cli import options, startup
 
 VARIED = ("priors", "joins", "bins", "supernovae", "drop")
 
@@ -34,6 +34,7 @@ def add_commands(commands: options.Commands) -> None:
 
 def _compare(args: argparse.Namespace) -> int:
     """a table and figures of models against data, or of one setting varied"""
+    startup.load_samplers()
     from msgspec.structs import asdict
 
     from wde_rs.api.cells import Work, laid_out

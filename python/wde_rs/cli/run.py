@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from wde_rs._util.errors import NotConvergedError
-from wde_rs.cli import options
+from wde_rs.cli import options, startup
 
 
 def add_commands(commands: options.Commands) -> None:
@@ -29,9 +29,10 @@ def add_commands(commands: options.Commands) -> None:
 
 def _run(args: argparse.Namespace) -> None:
     """sample a posterior, and write its chain, bands, figure and summary"""
+    posterior = options.posterior(args)
+    startup.load_samplers()
     from wde_rs.output.saving import write_triangle
 
-    posterior = options.posterior(args)
     folder = args.out or Path("runs", Path(args.settings).stem)
     try:
         run = posterior.sample(folder=folder, resume=args.resume, overwrite=args.overwrite)

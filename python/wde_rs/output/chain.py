@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+import msgspec
 import numpy as np
-import polars as pl
 
 from wde_rs._util import spelling
 from wde_rs._util.files import atomic, write
@@ -17,11 +17,14 @@ def write_chain(
 ) -> None:
     """Any `problems` head the samples as a comment, in ASCII so that every locale reads it."""
     table = np.column_stack([np.ones(len(samples.rows)), -samples.ln_posterior, samples.values])
-    with atomic(folder / CHAIN) as scratch, scratch.open("wb", buffering=0) as file:
+    with atomic(folder / CHAIN) as scratch, scratch.open("wb") as file:
         if problems:
             line = " ".join("; ".join(problems).split())
             file.write(f"# NOT CONVERGED: {line}\n".encode("ascii", spelling.ERRORS))
-        pl.DataFrame(table, orient="row").write_csv(file, separator=" ", include_header=False)
+        # JSON's numbers are exact, and written six times sooner than numpy.savetxt's.
+        for block in np.array_split(table, 1 + table.size // 100_000):
+            lines = msgspec.json.Encoder().encode_lines(block.tolist())
+            file.write(lines.translate(None, b"[]").replace(b",", b" ").replace(b"null", b"nan"))
     names = [f"{name}\t{posterior.label(name)}\n" for name in posterior.names]
     names += [f"{name}*\t{posterior.label(name)}\n" for name in posterior.derived_names]
     write(folder / PARAMNAMES, "".join(names))

@@ -140,7 +140,7 @@ def band(
     z = bands.redshifts(results.posterior, z_range)
     if z_range is None and data and _LOOKS.get(quantity, _Look("")).measured:
         z = 1.06 * z  # so that the last point is clear of the frame
-    shown = _drawn(quantity, bands.band(results.posterior, results.points, quantity, z))
+    shown = _drawn(quantity, results.quantiles(quantity, z))
     color = color or style.COLOURS[0]
     with style.panel(ax, path) as (figure, axes):
         name = "Median" if label is None else style.plain(label)

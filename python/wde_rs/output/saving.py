@@ -1,10 +1,10 @@
 """Putting a run, or an analysis of it, into a folder."""
 
+import csv
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from wde_rs import output
 from wde_rs._util.files import atomic, write
@@ -27,19 +27,22 @@ def write_triangle(results: Results, folder: Path) -> None:
         output.contours.triangle(results, None, scratch)
 
 
+def _write_bands(results: Results, path: Path) -> None:
+    warning = {} if results.converged else {"warning": "not converged"}
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["quantity", "z", *bands.LEVELS, *warning])
+        for quantity in bands.quantities(results.posterior):
+            for row in zip(*results.quantiles(quantity).values(), strict=True):
+                table.writerow([quantity, *row, *warning.values()])
+
+
 def _write_results(results: Results, folder: Path) -> None:
     """Every file that shows the samples, and with them whether they converged."""
     layout.remove_report(folder)
     write_chain(results.posterior, results.drawn, results.problems, folder)
-    posterior, z = results.posterior, bands.redshifts(results.posterior)
-    table = pl.concat(
-        pl.DataFrame({"quantity": quantity, **bands.band(posterior, results.points, quantity, z)})
-        for quantity in bands.quantities(posterior)
-    )
-    if not results.converged:
-        table = table.with_columns(warning=pl.lit("not converged"))
-    write(folder / layout.BANDS, table)
-    write(folder / layout.FIGURE, output.curves.band(results, posterior.model.shown))
+    _write_bands(results, folder / layout.BANDS)
+    write(folder / layout.FIGURE, output.curves.band(results, results.posterior.model.shown))
     write(folder / layout.REFERENCES, bibtex(results.citations))
     if (folder / layout.TRIANGLE).exists():
         write_triangle(results, folder)

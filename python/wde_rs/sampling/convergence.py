@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from emcee.autocorr import integrated_time
+from scipy import fft
 from scipy.special import ndtri
 
 from wde_rs._core import Proposal
@@ -110,11 +110,17 @@ def _times(chain: Array) -> Array:
     """Each parameter's autocorrelation time, from the walkers' chains laid end to end.
 
     They then share one mean, so a walker that is stuck apart from the others lengthens the time.
+    The sum over lags stops at five times itself, as in Sokal 1997 and emcee.
     """
-    joined = np.concatenate(chain.transpose(1, 0, 2))
-    with np.errstate(invalid="ignore"):
-        times = integrated_time(joined, tol=0, has_walkers=False)
-    return np.asarray(np.where(np.ptp(joined, axis=0) > 0, np.maximum(times, 1), 1))
+    joined = chain.T.reshape(chain.shape[2], -1)
+    count, moves = joined.shape[1], np.ptp(joined, axis=1) > 0
+    padded = fft.next_fast_len(2 * count, real=True)
+    spectrum = fft.rfft(joined[moves] - joined[moves].mean(axis=1, keepdims=True), padded)
+    covariance = fft.irfft(spectrum * spectrum.conj(), padded)[:, :count]
+    sums = 2 * covariance.cumsum(axis=1) / covariance[:, :1] - 1
+    times = np.ones(len(joined))
+    times[moves] = sums[np.arange(len(sums)), np.argmax(np.arange(count) >= 5 * sums, axis=1)]
+    return np.maximum(times, 1)
 
 
 def _split_rhat(chain: Array) -> float:
