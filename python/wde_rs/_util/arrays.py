@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+_FLOAT = np.dtype(np.float64)
 
 
 def floats(values: ArrayLike, what: str) -> Array:
@@ -38,12 +39,10 @@ def rows(values: ArrayLike, names: list[str]) -> Array:
 
     A frame, a series, a mapping or a structured array is read by its labels.
     """
-    array = floats(
-        values
-        if type(values) is np.ndarray and not values.dtype.names
-        else _ordered(values, names),
-        "parameters",
-    )
+    if type(values) is np.ndarray and values.dtype is _FLOAT and values.flags.carray:
+        array = values
+    else:
+        array = floats(_ordered(values, names), "parameters")
     if array.ndim not in (1, 2) or array.shape[-1] != len(names):
         raise ValueError(
             f"parameters must have shape ({len(names)},) or (n, {len(names)}), "

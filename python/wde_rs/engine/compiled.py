@@ -296,7 +296,7 @@ class LogPosterior:
         ln_p, outside = self.backend.ln_posterior(points, self.executor)
         if outside:
             warnings.warn(ExtrapolationWarning(), stacklevel=2)
-        return ln_p if points.ndim == 2 else float(ln_p[0])
+        return ln_p if points.ndim == 2 else ln_p.item()
 
     def gradient(self, theta: ArrayLike) -> Array:
         """∂ ln P/∂θ, in the shape of `theta`. It is NaN where ln P is −inf."""
@@ -306,7 +306,7 @@ class LogPosterior:
         values, outside = self.core.gradient(points)
         if outside:
             warnings.warn(ExtrapolationWarning(), stacklevel=2)
-        return values.reshape(*points.shape[:-1], len(self.names) + 1)[..., 1:]
+        return values[1:] if points.ndim == 1 else values.reshape(-1, len(self.names) + 1)[:, 1:]
 
     def camb_points(self, points: Array) -> list[Point]:
         """Rows of parameters, as CAMB takes them."""
