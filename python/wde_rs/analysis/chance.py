@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from scipy import special
 
@@ -14,8 +14,14 @@ TIE = 5e-4  # fits are good to 1e-4 in χ², so closer values than this are ties
 MAX_DOUBT = 0.05  # in σ, from the mocks that have no trusted fit
 
 
-class Chance(NamedTuple):
-    """The fields that `Significance` explains."""
+class Chance(msgspec.Struct, frozen=True, kw_only=True):
+    """The share `p` of the `mocks` that are `exceeding` the data, or as far out.
+
+    `sigma` is the two-sided Gaussian equivalent of `p`, and the errors are the mocks' counting
+    noise. If there is no such mock, `bound` is set: at 95% confidence p is lower and σ higher.
+    `extrapolated` counts the mocks whose fit left the CMB emulator's limits: they count as
+    exceeding, and are too few to matter.
+    """
 
     mocks: int
     exceeding: int
@@ -25,6 +31,13 @@ class Chance(NamedTuple):
     sigma_error: float
     bound: bool
     extrapolated: int
+
+    def stated(self) -> str:
+        if self.bound:
+            return f"p < {self.p:.2g}, or over {self.sigma:.2f}σ (95% confidence)"
+        return (
+            f"p = {self.p:.3g} ± {self.p_error:.2g}, or {self.sigma:.2f} ± {self.sigma_error:.2f}σ"
+        )
 
 
 def in_sigma(p: float) -> float:
@@ -52,15 +65,13 @@ def chance(batches: Iterable[Array], observed: float) -> Chance:
             f"the fits of {unknown:,} of {mocks:,} mocks lie {BEYOND_EMULATOR}, which leaves the "
             "significance unknown: narrow the ranges of w"
         )
-    exceeding = reaching + unknown
-    return Chance(mocks, exceeding, p, error, sigma, sigma_error, not exceeding, unknown)
-
-
-def stated(result: Any) -> str:
-    """The p and σ of anything that has the fields of a `Chance`."""
-    if result.bound:
-        return f"p < {result.p:.2g}, or over {result.sigma:.2f}σ (95% confidence)"
-    return (
-        f"p = {result.p:.3g} ± {result.p_error:.2g}, or "
-        f"{result.sigma:.2f} ± {result.sigma_error:.2f}σ"
+    return Chance(
+        mocks=mocks,
+        exceeding=reaching + unknown,
+        p=p,
+        p_error=error,
+        sigma=sigma,
+        sigma_error=sigma_error,
+        bound=not reaching + unknown,
+        extrapolated=unknown,
     )

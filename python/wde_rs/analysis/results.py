@@ -44,7 +44,7 @@ class Results:
 
     def quantiles(self, quantity: str, z: Array | None = None) -> dict[str, Array]:
         """The band of a `quantity`, by default over the data."""
-        z = bands.redshifts(self.posterior) if z is None else z
+        z = bands.redshifts(self.posterior) if z is None else z.copy()
         if (key := (quantity, z.tobytes())) not in self._bands:
             self._bands[key] = bands.band(self.posterior, self.points, quantity, z)
         return self._bands[key]

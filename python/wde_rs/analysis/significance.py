@@ -7,7 +7,7 @@ import msgspec
 from scipy import special
 
 from wde_rs._util.arrays import Array
-from wde_rs.analysis.chance import chance, in_sigma, stated
+from wde_rs.analysis.chance import Chance, chance, in_sigma
 from wde_rs.analysis.goodness import require_sound
 from wde_rs.engine.compiled import LogPosterior
 from wde_rs.engine.fits import lcdm_of, trusted
@@ -17,26 +17,15 @@ from wde_rs.spec.models import LCDM, Bins
 WORSE = 0.05  # a Δχ² above this is no rounding of 0
 
 
-class Significance(msgspec.Struct, frozen=True):
+class Significance(Chance, frozen=True):
     """Δχ² against ΛCDM, and the share `p` of ΛCDM mocks that do as well or better.
 
-    `sigma` is the two-sided Gaussian equivalent of `p`, and the errors are the mocks' counting
-    noise. If no mock does as well, `bound` is set: at 95% confidence p is lower and σ higher.
-    `wilks_sigma` is given only where Wilks' theorem holds. `extrapolated` counts the mocks whose
-    fit left the CMB emulator's limits: they count as doing as well, and are too few to matter.
+    `wilks_sigma` is given only where Wilks' theorem holds.
     `delta_aic` adds 2 for each extra parameter, and is given where none has a prior but its range.
     """
 
     delta_chi2: float
-    mocks: int
-    exceeding: int
-    p: float
-    p_error: float
-    sigma: float
-    sigma_error: float
-    bound: bool
     wilks_sigma: float | None
-    extrapolated: int
     seed: int
     delta_aic: float | None = None
 
@@ -48,7 +37,7 @@ class Significance(msgspec.Struct, frozen=True):
         worse = " The model fits worse than ΛCDM, so that is no preference for it."
         return (
             f"Δχ² = {self.delta_chi2:z.2f} against ΛCDM{aic}. {self.exceeding:,} of {self.mocks:,} "
-            f"ΛCDM mocks do as well: {stated(self)}.{worse if self.delta_chi2 > WORSE else wilks}"
+            f"ΛCDM mocks do as well: {self.stated()}.{worse if self.delta_chi2 > WORSE else wilks}"
         )
 
 
@@ -112,7 +101,7 @@ def significance(
     found = chance(batches, -observed)
     return Significance(
         delta_chi2=observed,
-        **found._asdict(),
+        **msgspec.structs.asdict(found),
         wilks_sigma=wilks(posterior, best, observed),
         seed=seed,
         delta_aic=delta_aic(posterior, observed),

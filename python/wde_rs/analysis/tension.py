@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from wde_rs._util.errors import unknown
-from wde_rs.analysis.chance import chance, in_sigma, stated
+from wde_rs.analysis.chance import Chance, chance, in_sigma
 from wde_rs.analysis.goodness import independent_groups, require_sound
 from wde_rs.analysis.results import Results
 from wde_rs.data import catalogue
@@ -78,27 +78,18 @@ def _split(posterior: LogPosterior, chosen: list[str]) -> Split:
     return Split((first, second), (posterior.part(chosen), posterior.part(rest)))
 
 
-class Disagreement(msgspec.Struct, frozen=True):
+class Disagreement(Chance, frozen=True):
     """`q_dmap` = χ²_AB − χ²_A − χ²_B at the best fits (arXiv:1806.04649), and its calibration.
 
-    `p` is the share of mocks of the joint best fit whose Q is as high. The other fields are as a
-    `Significance`'s.
+    `p` is the share of mocks of the joint best fit whose Q is as high.
     """
 
     q_dmap: float
-    mocks: int
-    exceeding: int
-    p: float
-    p_error: float
-    sigma: float
-    sigma_error: float
-    bound: bool
-    extrapolated: int
 
     def __str__(self) -> str:
         return (
             f"Fitting them together costs Q_DMAP = {self.q_dmap:z.2f}. In {self.exceeding:,} of "
-            f"{self.mocks:,} consistent mocks it costs as much or more: {stated(self)}."
+            f"{self.mocks:,} consistent mocks it costs as much or more: {self.stated()}."
         )
 
 
@@ -111,7 +102,8 @@ def disagreement(posterior: LogPosterior, split: Split, mocks: int, seed: int) -
     )
     observed = joint.chi2 - first.chi2 - second.chi2
     batches = Refits(posterior, joint.point, fitted, seed).batches(mocks)
-    return Disagreement(observed, *chance((chi2 @ [1, -1, -1] for chi2 in batches), observed))
+    found = chance((chi2 @ [1, -1, -1] for chi2 in batches), observed)
+    return Disagreement(observed, **msgspec.structs.asdict(found))
 
 
 def sampled(posterior: LogPosterior, seed: int) -> Results:
@@ -140,9 +132,10 @@ def telling_pair(first: Results, second: Results) -> tuple[str, str]:
     """The most usual two parameters in whose plane the posteriors are about furthest apart."""
     usual = ["omegam", "hrd", "H0", "S8", "sigma8", "omk", "mnu", "nnu"]
     usual += first.posterior.model.names
-    parts = first.posterior, second.posterior
-    if not all("H0" in declarations(part.resolved, part.data, []) for part in parts):
-        usual.remove("H0")  # a part that cannot measure it would show only its range
+    for part in (first.posterior, second.posterior):
+        # Of a parameter that it cannot measure, a part would show only the range.
+        idle = part.declared.keys() - declarations(part.resolved, part.data, part.optional).keys()
+        usual = [name for name in usual if name not in idle]
     shared = [name for name in usual if name in first.names and name in second.names][:12]
     if len(shared) < 2:
         shared = [name for name in first.names if name in second.names]

@@ -20,7 +20,7 @@ from wde_rs.analysis.significance import against_lcdm, is_lcdm
 from wde_rs.api.posterior import Posterior
 from wde_rs.api.run import Run
 from wde_rs.data.records import title
-from wde_rs.engine.compatibility import require_optical_depth
+from wde_rs.engine.compatibility import require_held
 from wde_rs.engine.offsets import offsets_of
 from wde_rs.output import curves, latex, text
 from wde_rs.output.style import Destination
@@ -186,7 +186,7 @@ def varied(
         for entry, group in zip(base.settings.data, base.groups, strict=True):
             variants[f"without {_entry_name(entry, group)}"] = _with_data(base, [group])
     for variant in variants.values():
-        require_optical_depth(variant.data, variant.parameters)
+        require_held(variant.data, variant.parameters)
     target = None if folder is None else output_folder(folder, overwrite=overwrite)
 
     def sampled(numbered: tuple[int, str]) -> tuple[Run, dict[str, Any]]:

@@ -8,7 +8,7 @@ from wde_rs._util.arrays import Array
 from wde_rs.data.records import Record, catalogue
 from wde_rs.spec.description import DataSet
 from wde_rs.spec.models import Bins, DarkEnergyModel
-from wde_rs.spec.parameters import Parameter, cosmological
+from wde_rs.spec.parameters import MUST_BE_HELD, Parameter, cosmological
 
 LADDER = 0.023  # the redshift from which SH0ES measures H0
 FALLACY = (
@@ -91,11 +91,9 @@ def caveats(data: list[DataSet], named: frozenset[str]) -> list[str]:
     ]
 
 
-def require_optical_depth(data: list[DataSet], sampled: list[Parameter]) -> None:
-    """Refuse spectra whose τ is left to its range: their amplitude would be a prior's."""
-    free = any(p.name == "tau" and not p.normal for p in sampled)
-    if free and not any(s.has_low_ell_polarisation() or "tau" in s.quantities() for s in data):
-        raise ValueError(
-            "nothing here constrains tau: add planck-lowe or planck-sroll2, or under [parameters] "
-            "tau = { mean = 0.051, sigma = 0.006 }"
-        )
+def require_held(data: list[DataSet], sampled: list[Parameter]) -> None:
+    """Refuse a parameter that is left to its range, though results would depend on that."""
+    held = {name for dataset in data for name in dataset.holds()}
+    for each in sampled:
+        if each.name in MUST_BE_HELD.keys() - held and not each.normal:
+            raise ValueError(f"nothing here constrains {each.name}: {MUST_BE_HELD[each.name]}")

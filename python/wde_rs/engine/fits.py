@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from wde_rs import _core
 from wde_rs._util.arrays import Array, floats
 from wde_rs._util.errors import ExtrapolationError, unknown
-from wde_rs.engine.compatibility import compressed_cmb, require_optical_depth
+from wde_rs.engine.compatibility import compressed_cmb, require_held
 from wde_rs.engine.compiled import EARLY_SHARE, LogPosterior
 from wde_rs.spec.models import LCDM
 
@@ -42,7 +42,7 @@ def lcdm_of(posterior: LogPosterior) -> LogPosterior:
 
 def maxima(posterior: LogPosterior) -> list[_core.Fit]:
     """Those that the global search finds, the highest first. It is made once for a posterior."""
-    require_optical_depth(posterior.data, posterior.parameters)
+    require_held(posterior.data, posterior.parameters)
     if not posterior.known_maxima:
         posterior.known_maxima += posterior.core.maxima(posterior.guess)
     return posterior.known_maxima

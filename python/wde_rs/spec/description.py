@@ -238,6 +238,10 @@ class DataSet(Struct, frozen=True):
         others += ["H0" for term in self.terms if isinstance(term, Calibrated)]
         return [Observable(quantity) for quantity in (*sorted(self.quantities()), *others)]
 
+    def holds(self) -> set[str]:
+        """The quantities that it measures even alone."""
+        return self.quantities() | ({"tau"} if self.has_low_ell_polarisation() else set())
+
     def declarations(self) -> list[Declaration]:
         """Its own parameters."""
         stored = any(isinstance(term, Spectra) for term in self.terms)

@@ -29,6 +29,11 @@ RECOMBINATION = ("rdrag", "rstar", "zstar", "zdrag")
 EMULATED = ("sigma8", "S8", "fsigma8", "fsigma8/F_AP", "fsigma_s8")
 # The parameters that no data need, and that keep their defaults unless they are named.
 OPTIONAL = ("omk", "mnu", "nnu")
+# Those that data or a prior must hold, or the spectra's amplitude would rest on a range; and how.
+MUST_BE_HELD = {
+    "tau": "add planck-lowe or planck-sroll2, or under [parameters] "
+    "tau = { mean = 0.051, sigma = 0.006 }"
+}
 # What a prior on each of these calls for, if not just itself. r_d needs no early universe.
 _CALLS_FOR = {"rdrag": ["hrd", "H0"], "M_B": ["H0"]}
 
