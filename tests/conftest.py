@@ -1,9 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+gc.set_threshold(500_000)  # as the command does
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -38,7 +38,7 @@ def coverage(
     for index in range(mocks):
         drawn = replace(cosmology, omegam=rng.normal(cosmology.omegam, cosmology.sigma_omegam))
         fit = reconstruct(survey.mock(truth, drawn, seed=rng), cosmology, **options)
-        bands = fit.bands(z, realisations=4000, seed=index)
+        bands = fit.estimate(z).bands(realisations=4000, seed=index)
         w = truth.w(bands.z)
         rows.append(((bands.w.lo68 <= w) & (w <= bands.w.hi68), bool(fit.warnings), fit.M))
     covered, warned, M = zip(*rows, strict=True)

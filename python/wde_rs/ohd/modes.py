@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from wde_rs._util.arrays import Array
 from wde_rs.ohd.bases import Basis
-from wde_rs.ohd.cosmology import Cosmology, ModelLike
+from wde_rs.ohd.cosmology import Cosmology, DarkEnergy, ModelLike, dark_energy
 from wde_rs.ohd.measurements import MAX_POINTS, Measurements
 
 # A mode this much weaker than the first is lost in rounding, and is dropped.
@@ -56,6 +56,7 @@ class Modes:
         prior: DerivativePrior | None = None,
     ) -> None:
         self.data, self.basis, self.N, self.cosmology, self.prior = data, basis, N, cosmology, prior
+        self._noiseless: dict[DarkEnergy, Array] = {}
         design, self.target = data.whiten(self._basis(data.z)), data.whiten(data.H)
         if prior:
             self._prior_z = within(data, prior.z)
@@ -84,10 +85,13 @@ class Modes:
 
     def noiseless(self, model: ModelLike) -> Array:
         """What `target`, the whitened data, would be if they lay exactly on `model`."""
-        target = self.data.whiten(self.cosmology.hubble(model, self.data.z))
-        if self.prior:
-            target = np.r_[target, self.cosmology.slope(model, self._prior_z) / self._prior_sigma]
-        return target
+        if (model := dark_energy(model)) not in self._noiseless:
+            target = self.data.whiten(self.cosmology.hubble(model, self.data.z))
+            if self.prior:
+                slope = self.cosmology.slope(model, self._prior_z)
+                target = np.r_[target, slope / self._prior_sigma]
+            self._noiseless[model] = target
+        return self._noiseless[model].copy()
 
     def amplitudes(self, target: Array) -> Array:
         """Uᵀ `target`: the least-squares fit, whatever the number of modes kept (Eq. 4)."""

@@ -73,14 +73,14 @@ class Reconstruction:
 
     def w(self, z: ArrayLike) -> Array:
         """w of the best-fitting H(z)."""
-        best = self._estimate(z, self.amplitudes)
+        best = self.estimate(z)
         return best.cosmology.invert(best.z, best.H, best.slope)[1]
 
     def bands(
         self, z: ArrayLike | None = None, realisations: int = REALISATIONS, seed: int = 0
     ) -> Bands:
         """Bands from realisations of the noise about the best fit, and of Ω_m h²."""
-        estimate = self._estimate(z, self.amplitudes)
+        estimate = self.estimate(z)
         return replace(estimate.bands(realisations, seed), bias=self._bias(estimate.z))
 
     def compare(
@@ -92,7 +92,7 @@ class Reconstruction:
     ) -> Comparison:
         """Fit mocks of `model`, with the data's redshifts and covariance, using the same modes."""
         centre = self._expected(model)
-        mocks = self._estimate(z, centre)
+        mocks = self.estimate(z, centre)
         w = self.w(mocks.z)
         return Comparison(
             dark_energy(model),
@@ -111,11 +111,13 @@ class Reconstruction:
         """The furthest that a reference's own w lies from the middle of the fits to its mocks."""
         ranks = []
         for model in self.references:
-            mocks = self._estimate(z, self._expected(model))
+            mocks = self.estimate(z, self._expected(model))
             ranks.append(mocks.rank(model.w(z), realisations=2000, seed=0))
         return np.asarray(np.abs(ranks).max(axis=0))
 
-    def _estimate(self, z: ArrayLike | None, amplitudes: Array) -> Estimate:
+    def estimate(self, z: ArrayLike | None, amplitudes: Array | None = None) -> Estimate:
+        """H and H′ with their errors, for the best fit or for other `amplitudes`."""
+        amplitudes = self.amplitudes if amplitudes is None else amplitudes
         z = redshifts(self.data, z)
         response = np.stack([self.modes(z), self.modes.slope(z)], axis=1) * self.modes.errors
         kept = response[..., : self.M]
