@@ -13,6 +13,7 @@ import pytest
 
 import wde_rs as wde
 from wde_rs.cli import main
+from wde_rs.papers import desi2025
 
 ROOT = Path(__file__).parents[1]
 
@@ -118,7 +119,8 @@ def test_users_text_stays_text():
     assert "<script>" not in Path("page.html").read_text(encoding="utf-8")
 
 
-def test_the_2019_paper_is_reproduced(capsys):
+def test_the_2019_paper_is_reproduced(capsys, monkeypatch):
+    monkeypatch.setattr("wde_rs.papers.gerardi2019.ESS", 1000)
     assert main(["reproduce", "gerardi2019", "--out", "paper"]) == 0
     assert len(list(Path("paper").glob("figure?.png"))) == 6
     rows = [
@@ -127,6 +129,22 @@ def test_the_2019_paper_is_reproduced(capsys):
     for ours, printed in (rows[0], rows[2]):  # Tables 2 and 4 agree in Ω_m within 0.7σ
         mean, error = float(printed.split()[0]), abs(float(printed.split()[-1]))
         assert float(ours.split()[0]) == pytest.approx(mean, abs=0.7 * error)
+
+
+def test_desi_dr2_is_reproduced(monkeypatch):
+    """The rows that the figures need. The whole is timed in `benchmarks.corners`."""
+    _, w0wa, others = desi2025._TABLES.values()
+    monkeypatch.setattr(desi2025, "_TABLES", {"Some": [*w0wa[4:8], *others[-2:]]})
+    assert main(["reproduce", "desi-dr2", "--out", "paper"]) == 0
+    rows = [
+        line.split("|")[3:6] for line in Path("paper/tables.md").read_text("utf-8").splitlines()
+    ]
+    both = [row[1:] for row in rows if row and row[0] == " w0 " and row[2].strip()]
+    assert len(both) == 3
+    for ours, published in both:
+        mean, _, error = published.split()
+        assert float(ours.split()[0]) == pytest.approx(float(mean), abs=float(error))
+    assert {"w.pdf", "w0wa.pdf", "tables.tex"} <= {path.name for path in Path("paper").iterdir()}
 
 
 @pytest.mark.parametrize(

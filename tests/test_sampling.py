@@ -5,9 +5,9 @@ from scipy.signal import lfilter
 
 import wde_rs as wde
 from tests import calibration, independent
+from tests.test_reference_values import cases
 from wde_rs.engine.fits import best_point
 from wde_rs.sampling import convergence
-from wde_rs.sampling.convergence import _times
 from wde_rs.sampling.trace import Step, Trace
 from wde_rs.spec import presets
 
@@ -59,8 +59,9 @@ def test_a_best_fit_on_a_bound_gives_the_exact_posterior(method):
     assert run.summary()["68%"][0].startswith("< 0.40")
 
 
-@pytest.mark.parametrize("name", presets.names())
+@pytest.mark.parametrize("name", sorted({*presets.names()} - cases("posteriors.json").keys()))
 def test_the_samplers_agree(name):
+    """On the other presets, each is held to outside values."""
     post = wde.Posterior.from_preset(name)
     one, other = (post.sample(method=method).summary() for method in METHODS)
     error = (one["std"] ** 2 / one["ess"] + other["std"] ** 2 / other["ess"]).sqrt()
@@ -158,4 +159,6 @@ def test_autocorrelation_times_are_emcees():
     )
     joined = np.concatenate(chain.transpose(1, 0, 2))
     expected = integrated_time(joined, tol=0, has_walkers=False)
-    assert _times(np.dstack([chain, np.ones((700, 6))])) == pytest.approx([*expected, 1])
+    assert convergence._times(np.dstack([chain, np.ones((700, 6))])) == pytest.approx(
+        [*expected, 1]
+    )

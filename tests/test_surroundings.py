@@ -1,5 +1,6 @@
 """The package among other encodings, signals, loggers and missing libraries."""
 
+import json
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 
 import pytest
 
+import wde_rs as wde
 from tests.stored import FORMAT1, copied
 from tests.test_folder import posix, started
 
@@ -95,3 +97,17 @@ run.summary(), run.triangle()
 print(logging.root.manager.disable, logging.root.handlers, getdist.chains.print_load_details)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "10 [] True\n"
+
+
+def test_the_command_skips_slow_imports_and_gives_the_same_limits(tmp_path):
+    code = f"""
+import sys
+from wde_rs.cli import main
+main(["run", "desi-bins", "--out", {str(tmp_path)!r}])
+assert not {{"scipy.stats", "polars"}} & sys.modules.keys()
+from scipy.stats import norm
+assert norm.cdf(0) == 0.5
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    written = json.loads((tmp_path / "summary.json").read_text())["parameters"]
+    assert written == wde.load(tmp_path).statistics

@@ -86,7 +86,7 @@ def _spectra(posterior: LogPosterior, term: Bandpowers | LowEll, point: Array) -
         return [*map(Residual, pulls.spectrum, pulls.ell, found, strict=True)]
     # A low multipole's residual is the root of its χ² above the least, signed as data less model.
     (t, chi2), (best, least) = low_ell(term, spectra, values), low_ell_best(term)
-    found = np.sign(best - t) * np.sqrt(np.maximum(chi2 - least, 0))
+    found = np.copysign((chi2 - least).clip(min=0) ** 0.5, best - t)
     return [
         Residual(term.window.spectrum, ell, pull) for ell, pull in zip(term.ell, found, strict=True)
     ]

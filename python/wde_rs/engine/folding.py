@@ -135,8 +135,9 @@ def _matrix(columns: Columns, monomials: list[tuple[int, ...]]) -> Array:
 def _combinations(whitened: Array) -> Array:
     """The directions (columns) in which the `whitened` bandpowers move, the most first."""
     variances, directions = np.linalg.eigh(whitened.T @ whitened)
-    seen = variances > LEAST_COMBINATION**2
-    return np.asarray(np.linalg.qr(whitened @ directions[:, seen][:, ::-1])[0])
+    seen: Array = directions[:, variances > LEAST_COMBINATION**2]
+    moved: Array = whitened @ seen[:, ::-1]
+    return np.linalg.qr(moved).Q
 
 
 def _trimmed(rows: Array, root: Array) -> Array:

@@ -135,11 +135,13 @@ def _is_inverse(diagonal: Array, variances: Array) -> bool:
 
 def _only_inverse_is_usual(variances: Array, usual: Usual) -> bool:
     """Whether the errors are well outside the `usual`, on average, and their reciprocals not."""
-    sigma = np.sqrt(np.abs(variances)) + 1e-100
-    given, inverted = (
-        np.minimum(np.abs(np.log(each / np.clip(each, *usual))), 1).mean()
-        for each in (sigma, 1 / sigma)
-    )
+
+    def strangeness(errors: Array) -> float:
+        excess: Array = np.log(errors / errors.clip(*usual))
+        return float(abs(excess).clip(max=1).mean())
+
+    sigma: Array = np.sqrt(abs(variances)) + 1e-100
+    given, inverted = strangeness(sigma), strangeness(1 / sigma)
     return bool(given > 1 / 3 and inverted < given / 4)
 
 
