@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import wde_rs as wde
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 gc.set_threshold(500_000)  # as the command does
 
@@ -20,3 +22,9 @@ def shared():
         pytest.skip("needs ../shared")
     os.environ["WDE_DATA_DIR"] = str(SHARED / "data")
     return SHARED
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """Tests run side by side, so more would only wait for one another. Some set their own."""
+    wde.set_threads(1)

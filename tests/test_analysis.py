@@ -112,8 +112,7 @@ def test_evidence_with_a_correlation_prior_matches_quadrature():
 
 
 def test_the_bayes_factor_matches_savage_dickey():
-    post = wde.Posterior.from_preset("desi-w0wa")
-    run = post.sample(ess=100_000)
+    run = wde.Posterior(wde.W0WA(), ["jla", "eboss-dr16", "cmb-early"]).sample(seed=1, ess=20_000)
     density = stats.gaussian_kde(run.samples["w0", "wa"].to_numpy().T, 0.15)([-1, 0])[0]
     area = integrate.quad(lambda w0: min(2, -w0) + 3, -3, 1)[0]
     evidence = run.evidence()

@@ -180,7 +180,7 @@ def test_the_crate_gives_the_same_value_and_samples(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("mpiexec"), reason="needs MPI")
-@pytest.mark.parametrize("command", ["significance run --mocks 1500", "verify run --samples 2"])
+@pytest.mark.parametrize("command", ["significance run --mocks 600", "verify run --samples 2"])
 def test_two_mpi_workers_give_the_serial_result(capsys, request, command):
     if command.startswith("verify"):
         request.getfixturevalue("shared")

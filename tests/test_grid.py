@@ -14,6 +14,7 @@ DATA = ["union3", "desi-dr2", "cmb-early"]
 
 
 def test_a_cell_is_the_same_run_made_alone():
+    wde.set_threads(2)
     grid = wde.compare(models=["wcdm", wde.W0WA()], data=[DATA], mocks=500)
     alone = wde.Posterior(wde.W0WA(), DATA).sample(seed=1)
     row, significance = grid.table.row(1, named=True), alone.significance(500)

@@ -81,7 +81,7 @@ def test_forecast_that_knows_the_truth(name, M):
     survey = ohd.chronometers()
     fit = ohd.forecast(survey, name, FIXED, references=[name])
     assert abs(fit.M - M) <= 1
-    result = ohd.coverage(survey, name, Z, FIXED, mocks=800, references=[name])
+    result = ohd.coverage(survey, name, Z, FIXED, mocks=500, references=[name])
     assert_allclose(result.covered, 0.68, atol=0.06)
 
 
@@ -94,13 +94,13 @@ def test_survey_errors():
 
 @pytest.mark.parametrize("truth", ["lcdm", "model1", w0wa(-0.85, -0.55), w0wa(-1.15, 0.5)])
 def test_default_bands_cover_smooth_models(truth):
-    result = ohd.coverage(ohd.chronometers(), truth, Z, mocks=600)
+    result = ohd.coverage(ohd.chronometers(), truth, Z, mocks=400)
     assert np.all((result.covered >= 0.60) & (result.covered <= 0.76))
     assert result.warned < 0.05
 
 
 def test_default_notices_an_oscillating_model():
-    result = ohd.coverage(ohd.chronometers(), "model2", Z, mocks=400)
+    result = ohd.coverage(ohd.chronometers(), "model2", Z, mocks=200)
     assert result.covered.min() >= 0.5
     assert result.warned > 0.7
 

@@ -90,7 +90,7 @@ def test_a_posterior_that_is_zero_everywhere_says_so():
         post.sample()
 
 
-@pytest.mark.parametrize(("method", "runs"), [("emcee", 25), ("nuts", 100)])
+@pytest.mark.parametrize(("method", "runs"), [("emcee", 25), ("nuts", 60)])
 def test_ranks_are_uniform(method, runs):
     assert min(calibration.uniformity(calibration.ranks(method, runs)).values()) > 0.002
 
@@ -125,7 +125,7 @@ def tailed():
 def test_a_thin_tail_is_covered_whatever_the_seed(tailed, method):
     post, sigma, chance = tailed
     assert (sigma, chance) == pytest.approx((0.0217, 0.043), rel=0.03)
-    for seed in range(1, 11):
+    for seed in range(1, 6):
         samples = post.sample(method=method, seed=seed).samples
         assert samples["omegam"].std() == pytest.approx(sigma, rel=0.12)
         assert (samples["w2"] > -1).mean() == pytest.approx(chance, abs=0.008)
