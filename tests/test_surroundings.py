@@ -104,7 +104,7 @@ def test_the_command_skips_slow_imports_and_gives_the_same_limits(tmp_path):
 import sys
 from wde_rs.cli import main
 main(["run", "desi-bins", "--out", {str(tmp_path)!r}])
-assert not {{"scipy.stats", "polars"}} & sys.modules.keys()
+assert not {{"scipy.stats", "polars", "pytest"}} & sys.modules.keys()
 from scipy.stats import norm
 assert norm.cdf(0) == 0.5
 """

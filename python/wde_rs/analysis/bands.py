@@ -72,15 +72,23 @@ def _as_measured(posterior: LogPosterior, points: Array, quantity: str, z: Array
     return _observed(posterior, points, quantity, z)
 
 
+def _ranked(values: Array, ranks: list[int]) -> Array:
+    """The values of these `ranks` in each column. One rank at a time is NumPy's quickest way."""
+    rows, placed = values.T.copy(), [-1, len(values)]
+    for rank in dict.fromkeys(ranks):
+        start = max(other for other in placed if other < rank) + 1
+        rows[:, start : min(other for other in placed if other > rank)].partition(rank - start)
+        placed.append(rank)
+    return rows[:, ranks]
+
+
 def band(posterior: LogPosterior, points: Array, quantity: str, z: Array) -> dict[str, Array]:
     """`z`, and the curves' quantiles at each of `LEVELS`."""
     points = points[:: 1 + len(points) // max(_MOST_CURVES, 4 * posterior.settings.sampler.ess)]
     pieces = max(1, len(z) * len(points) // _VALUES_AT_ONCE, len(z) // 1000)
-    # Sorting first is several times quicker than the selection that np.quantile would do.
-    ranks = np.rint(np.array(list(LEVELS.values())) * (len(points) - 1)).astype(int)
+    ranks = [round(level * (len(points) - 1)) for level in LEVELS.values()]
     quantiles = []
     for piece in np.array_split(z, pieces):
-        ranked = curves(posterior, points, quantity, piece).T.copy()
-        ranked.sort()
-        quantiles.append(ranked[:, ranks])
+        values = curves(posterior, points, quantity, piece)
+        quantiles += [_ranked(values[:, k : k + 16], ranks) for k in range(0, len(piece) or 1, 16)]
     return {"z": z} | dict(zip(LEVELS, np.vstack(quantiles).T, strict=True))
