@@ -17,6 +17,8 @@ const MAX_RUGGED_STEPS: usize = 120;
 const MANY: usize = 48;
 /// The steps in a row that may disappoint, each teaching the next.
 const LINES: usize = 4;
+/// Steps that keep on gaining less than this in ln P are crawling along a valley.
+const CRAWL: f64 = 0.01;
 const INDEPENDENT_BINS: f64 = 2.0;
 
 /// A maximum of the posterior.
@@ -141,12 +143,18 @@ impl Posterior {
         let mut here = self.position(start.to_vec())?;
         let (mut trusted, mut damping, mut converged) = (here.clone(), 1e-7, false);
         let most = if self.eos.is_rugged() { MAX_RUGGED_STEPS } else { MAX_STEPS };
+        let mut gain = f64::INFINITY;
         for _ in 0..if here.ln_p.is_finite() { most } else { 0 } {
-            let Some(higher) = self.advance(&here, held, &mut damping, tolerance, estimate)? else {
+            let Some(mut higher) = self.advance(&here, held, &mut damping, tolerance, estimate)?
+            else {
                 converged = true;
                 break;
             };
-            converged = higher.ln_p - here.ln_p < 1e-3 * tolerance;
+            let before = std::mem::replace(&mut gain, higher.ln_p - here.ln_p);
+            converged = gain < 1e-3 * tolerance;
+            if !converged && (0.3 * before..CRAWL).contains(&gain) && start.len() < MANY {
+                higher = self.leap(here, higher, held, damping, tolerance)?;
+            }
             here = higher;
             if let Some(known) = known.filter(|known| here.is_in_bowl_of(known)) {
                 return Ok((known.clone(), known.chi2));
@@ -165,6 +173,35 @@ impl Posterior {
             extrapolated: here.extrapolated,
         };
         Ok((fit, -2.0 * here.ln_p))
+    }
+
+    /// Follows a curved valley from the `last` point through `here`. Each leap is twice the one
+    /// before, and is followed by up to two steps back to the valley's floor.
+    fn leap(
+        &self,
+        mut last: Position,
+        mut here: Position,
+        held: &[usize],
+        damping: f64,
+        tolerance: f64,
+    ) -> Result<Position> {
+        loop {
+            let shift: Vec<f64> =
+                here.point.iter().zip(&last.point).map(|(a, b)| 2.0 * (a - b)).collect();
+            let mut ahead = self.moved(&here.point, &shift)?;
+            for _ in 0..2 {
+                if ahead.ln_p.is_finite() && ahead.ln_p <= here.ln_p {
+                    let mut damping = damping;
+                    ahead = self
+                        .advance(&ahead, held, &mut damping, tolerance, &mut None)?
+                        .unwrap_or(ahead);
+                }
+            }
+            if ahead.extrapolated || ahead.ln_p <= here.ln_p + 1e-3 * tolerance {
+                return Ok(here);
+            }
+            last = std::mem::replace(&mut here, ahead);
+        }
     }
 
     fn position(&self, point: Vec<f64>) -> Result<Position> {
