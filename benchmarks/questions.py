@@ -28,7 +28,9 @@ def growth():
             sets = [[before], [name, *filter(None, [kept])]]
             posts = [wde.Posterior(model, ["pantheon-plus", cmb, *own]) for own in sets]
             calls = [lambda p=post, x=walkers(post, 256): p(x) for post in posts]  # noqa: B008
-            plain, grown = np.min([[least(call, 0.05) for call in calls] for _ in range(6)], axis=0)
+            plain, grown = np.min(
+                [[least(call, 0.005) for call in calls] for _ in range(200)], axis=0
+            )
             rows[-1].append(f"{grown / plain:.2f}")
     table(["A walker's cost with growth, over without", *(f"`{name}`" for name in PAIRS)], rows)
     wde.set_threads(None)

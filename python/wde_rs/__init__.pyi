@@ -8,15 +8,15 @@ from ._util.errors import CambWarning as CambWarning
 from ._util.errors import ExtrapolationError as ExtrapolationError
 from ._util.errors import ExtrapolationWarning as ExtrapolationWarning
 from ._util.errors import NotConvergedError as NotConvergedError
+from .api.drivers import Drivers as Drivers
 from .api.forecasting import Forecast as Forecast
 from .api.forecasting import forecast as forecast
 from .api.grid import Grid as Grid
 from .api.grid import compare as compare
 from .api.posterior import Posterior as Posterior
 from .api.posterior import load as load
-from .api.questions import Drivers as Drivers
-from .api.questions import Tension as Tension
 from .api.run import Run as Run
+from .api.tension import Tension as Tension
 from .spec.description import Observable as Observable
 from .spec.formulas import Formula as Formula
 from .spec.models import LCDM as LCDM

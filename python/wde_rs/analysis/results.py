@@ -40,14 +40,16 @@ class Results:
         self.posterior, self.drawn, self.convergence = posterior, drawn, convergence
         self.names, self.chain, self.points = drawn.names, drawn.chain, drawn.points
         self.analyses: dict[str, Any] = {}
-        self._bands: dict[tuple[str, bytes], dict[str, Array]] = {}
+        self._bands: dict[str, dict[str, Array]] = {}
 
     def quantiles(self, quantity: str, z: Array | None = None) -> dict[str, Array]:
         """The band of a `quantity`, by default over the data."""
-        z = bands.redshifts(self.posterior) if z is None else z.copy()
-        if (key := (quantity, z.tobytes())) not in self._bands:
-            self._bands[key] = bands.band(self.posterior, self.points, quantity, z)
-        return self._bands[key]
+        usual = bands.redshifts(self.posterior)
+        if z is not None and not np.array_equal(z, usual):
+            return bands.band(self.posterior, self.points, quantity, z)
+        if quantity not in self._bands:
+            self._bands[quantity] = bands.band(self.posterior, self.points, quantity, usual)
+        return dict(self._bands[quantity])
 
     @functools.cached_property
     def outside(self) -> float:
@@ -57,7 +59,11 @@ class Results:
     @functools.cached_property
     def early_share(self) -> float | None:
         """The share of the samples in which dark energy is over 1% at recombination."""
-        return self.posterior.early_share(self.points) if self.posterior.has_recombination else None
+        return (
+            self.posterior.early_share(self.points)
+            if self.posterior.form.has_recombination
+            else None
+        )
 
     @functools.cached_property
     def grid_error(self) -> float:
@@ -176,7 +182,7 @@ class Results:
         found += self.posterior.model.citations
         if self.posterior.settings.prior:
             found.append("Raveri, Bull, Silvestri & Pogosian 2017, arXiv:1703.05297 (the prior)")
-        if self.posterior.has_recombination:
+        if self.posterior.form.has_recombination:
             found.append("Lewis, Challinor & Lasenby 2000, astro-ph/9911177 (CAMB)")
         found += [_METHODS[self.convergence.method], "Lewis 2019, arXiv:1910.13970 (GetDist)"]
         return list(dict.fromkeys(found))

@@ -85,7 +85,7 @@ def _spectra(posterior: LogPosterior, points: Array) -> _Found:
     moved = np.average(points, axis=0, weights=weights) - points.mean(axis=0)
     shifts = dict(zip(posterior.names, (moved / points.std(axis=0)).tolist(), strict=True))
     scatter, offset = float(error.std(ddof=1)), float(error.mean())
-    close = scatter <= MAX_SCATTER[posterior.curved] and abs(offset) <= MAX_OFFSET
+    close = scatter <= MAX_SCATTER[posterior.form.curved] and abs(offset) <= MAX_OFFSET
     return _Found({"chi2": scatter, "chi2_mean": offset}, shifts, failures, close)
 
 
@@ -93,7 +93,7 @@ def _background(posterior: LogPosterior, points: Array) -> _Found:
     z = np.geomspace(0.01, posterior.z_max or 3, 12)
     wanted = [Observable(quantity, at) for quantity in ("DM", "H") for at in z.tolist()]
     tasks = posterior.camb_points(points)
-    if posterior.has_recombination:
+    if posterior.form.has_recombination:
         wanted += [Observable("thetastar"), Observable("rdrag")]
     else:
         # Distances do not depend on how the matter is split.

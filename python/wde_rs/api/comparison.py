@@ -55,15 +55,8 @@ class Comparison:
     def plot(self, path: Destination = None, ax: Axes | None = None) -> Figure:
         """Every variant's band of w(z), or of ρ(z) for a model of it. Saved to any `path`."""
         z = max((bands.redshifts(run.posterior) for run in self.runs.values()), key=np.max)
-        return curves.overlay(
-            {
-                _legend(k): bands.band(r.posterior, r.points, self._shown, z)
-                for k, r in self.runs.items()
-            },
-            path,
-            self._shown,
-            ax,
-        )
+        shown = {_legend(name): run.quantiles(self._shown, z) for name, run in self.runs.items()}
+        return curves.overlay(shown, path, self._shown, ax)
 
     def _rows(self) -> list[list[str]]:
         rows = [["", "Ω_m", *_columns(self._shown), "Δχ²"]]

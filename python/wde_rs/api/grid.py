@@ -167,9 +167,7 @@ class Grid:
         panels: dict[str, dict[str, curves.Band]] = {}
         for cell, run in ((cell, cell.run) for cell in shown if cell.run):
             names = (cell.data_title, cell.model_title)
-            band = bands.band(
-                run.posterior, run.points, quantity, bands.redshifts(run.posterior, (0, 2.5))
-            )
+            band = run.quantiles(quantity, bands.redshifts(run.posterior, (0, 2.5)))
             panels.setdefault(names[not several], {})[names[several]] = band
         with style.figure(7.6, 3.2 * len(panels)) as figure:
             for k, (name, own) in enumerate(panels.items(), 1):

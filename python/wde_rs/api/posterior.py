@@ -66,17 +66,17 @@ class Posterior(LogPosterior):
     @overload
     def tension(
         self, sets: Sequence[str], mocks: int = ..., seed: int = ...
-    ) -> api.questions.Tension: ...
+    ) -> api.tension.Tension: ...
     @overload
-    def tension(self, *, mocks: int = ..., seed: int = ...) -> list[api.questions.Tension]: ...
+    def tension(self, *, mocks: int = ..., seed: int = ...) -> list[api.tension.Tension]: ...
     def tension(self, sets: Sequence[str] | None = None, mocks: int = 10_000, seed: int = 0) -> Any:
         """These `sets` against the rest, calibrated on `mocks`. Without them, a list for each."""
-        found = api.questions.tensions(self, sets, mocks, seed)
+        found = api.tension.tensions(self, sets, mocks, seed)
         return found if sets is None else found[0]
 
-    def drivers(self) -> api.questions.Drivers:
+    def drivers(self) -> api.drivers.Drivers:
         """Each set's and point's share of Δχ² against ΛCDM, and Δχ² with each part left out."""
-        return api.questions.Drivers(self)
+        return api.drivers.Drivers(self)
 
     def _repr_html_(self) -> str:
         rows = [["Parameter", "Range", "Prior"]]

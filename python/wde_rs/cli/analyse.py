@@ -86,7 +86,7 @@ def _tension(args: argparse.Namespace) -> int:
     """whether some data sets agree with the rest"""
     startup.load_samplers()
     from wde_rs._util.files import write
-    from wde_rs.api.questions import tensions
+    from wde_rs.api.tension import tensions
 
     posterior, folder = _questioned(args, "tension")
     lines, status = [], 0
@@ -107,7 +107,6 @@ def _drivers(args: argparse.Namespace) -> None:
     """which data drive Δχ² against ΛCDM"""
     from wde_rs._util.files import write
 
-    startup.load_samplers()
     posterior, folder = _questioned(args, "drivers")
     found = posterior.drivers()
     write(folder / "drivers.csv", found.table)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wde_rs._core import set_threads
+from wde_rs.cli import startup
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -94,6 +95,7 @@ def chosen(args: argparse.Namespace) -> Settings:
 def posterior(args: argparse.Namespace) -> Posterior:
     from wde_rs.api.posterior import Posterior
 
+    startup.spare_numpy()
     settings = chosen(args)
     if settings.grid and not settings.data:
         raise ValueError(f"{args.settings} holds a grid: run it with `wde compare`")

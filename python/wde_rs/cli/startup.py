@@ -6,6 +6,7 @@ Those would be a quarter of a short run.
 import importlib
 import importlib.util
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,18 +21,31 @@ def _defer(name: str) -> None:
         setattr(sys.modules[package], own, module)
 
 
-def load_samplers() -> None:
-    if "scipy.stats" in sys.modules:
-        return
+def spare_numpy() -> None:
+    """SciPy touches every submodule of NumPy."""
     _defer("numpy.f2py")
     _defer("numpy.testing")
-    from scipy.special import ndtri
 
-    # GetDist takes only the normal quantile from it, and emcee does without.
-    stand_in: Any = SimpleNamespace(norm=SimpleNamespace(ppf=ndtri))
+
+class _Normal:
+    """`scipy.stats.norm`, of which GetDist takes only the quantiles."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "ppf":
+            return importlib.import_module("scipy.special").ndtri
+        return getattr(importlib.import_module("scipy.stats").norm, name)
+
+
+def load_samplers() -> None:
+    """emcee does without `scipy.stats`. One that comes to need more of it loads later."""
+    if "scipy.stats" in sys.modules:
+        return
+    spare_numpy()
+    stand_in: Any = SimpleNamespace(norm=_Normal())
     sys.modules["scipy.stats"] = stand_in
     try:
         for name in ("emcee", "getdist"):
-            importlib.import_module(name)
+            with suppress(ImportError):
+                importlib.import_module(name)
     finally:
         del sys.modules["scipy.stats"]

@@ -116,7 +116,7 @@ class LogPosterior:
         through_camb = bool(self.spectra_sets) and settings.cmb == "camb"
         growth = not through_camb and bool(emulators or any(map(DataSet.needs_folding, data)))
         self.form = parameters.form(self.names, self.fixed, growth=growth)
-        self.optional, self.curved = self.form.optional, self.form.curved
+        self.optional = self.form.optional
         self._folded, self.emulators = fold(data, self.optional)
         self.emulators |= emulators
         self.core = _core.Posterior(msgspec.json.encode(self.description()))
@@ -217,11 +217,6 @@ class LogPosterior:
     def measures_hubble(self) -> bool:
         """Whether H0 is a parameter. Otherwise only ratios to it mean anything."""
         return self.form.measures_hubble
-
-    @property
-    def has_recombination(self) -> bool:
-        """Whether matter is given as ω_b and ω_c, from which the sound horizon follows."""
-        return self.form.has_recombination
 
     @property
     def derived_names(self) -> list[str]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from wde_rs._util.arrays import Array
 from wde_rs.data.records import SHIPPED
-from wde_rs.spec.description import Emulator, Observable
+from wde_rs.spec.description import Emulator
 
 # An input that no posterior predicts: 1 if there are three equal neutrino masses, and else 0.
 DEGENERATE = "degenerate"
@@ -100,7 +100,3 @@ def shipped(name: str, named: frozenset[str]) -> Polynomial:
         emulator = msgspec.json.decode(stored[name].tobytes(), type=Emulator)
         weights, points = (stored[f"{name}_{part}"].astype(float) for part in ("weights", "points"))
     return Polynomial(emulator, weights, points).specialised(named)
-
-
-def logarithm(name: str) -> Observable:
-    return Observable(f"ln {name}")

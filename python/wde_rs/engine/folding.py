@@ -14,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from wde_rs._util.arrays import Array
-from wde_rs.engine.emulator import Polynomial, logarithm, products, shipped
+from wde_rs.engine.emulator import Polynomial, products, shipped
 from wde_rs.spec.description import (
     Bandpowers,
     DataSet,
@@ -22,6 +22,7 @@ from wde_rs.spec.description import (
     FoldedBandpowers,
     FoldedLowEll,
     LowEll,
+    Observable,
     Term,
     Window,
 )
@@ -117,7 +118,7 @@ class _Calibrated:
         transform[len(own.limits) :, len(own.inputs) :] = np.eye(count) / CALIBRATION
         reach = MOST_CALIBRATION / CALIBRATION
         return Emulator(
-            inputs=[*own.inputs, *map(logarithm, self.names)],
+            inputs=[*own.inputs, *(Observable(f"ln {name}") for name in self.names)],
             centre=[*own.centre, *[0.0] * count],
             transform=transform.tolist(),
             limits=[*own.limits, *[(-reach, reach)] * count],

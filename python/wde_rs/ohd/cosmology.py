@@ -14,7 +14,7 @@ from wde_rs.spec.formulas import Formula
 from wde_rs.spec.models import DarkEnergyModel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DarkEnergy:
     """A model with no free parameter: w(z), and `rho`(z), its density over today's."""
 

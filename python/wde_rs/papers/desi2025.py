@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from wde_rs._util.files import write
 from wde_rs._util.workers import side_by_side
-from wde_rs.analysis import bands
 from wde_rs.analysis.results import Results
 from wde_rs.api.cells import Cell, Work, laid_out
 from wde_rs.api.grid import quoted
@@ -105,10 +104,7 @@ def _figures(runs: dict[tuple[str, str, str], Results], folder: Path) -> None:
     shown = {name: runs["w0wa", data, ""] for name, data in samples.items()}
     figures = {"w0wa": contours.contours(shown, "w0", "wa")}
     models = {"w0waCDM": "w0wa", "4 bins": "4 bins", "Gaussian process": "gp"}
-    found = {}
-    for name, model in models.items():
-        run = runs[model, _UNION, ""]
-        found[name] = bands.band(run.posterior, run.points, "w", bands.redshifts(run.posterior))
+    found = {name: runs[model, _UNION, ""].quantiles("w") for name, model in models.items()}
     figures["w"] = curves.overlay(found, None)
     for name, figure in figures.items():
         write(folder / f"{name}.png", figure)

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 
 from wde_rs._util.files import write
-from wde_rs.analysis import bands
 from wde_rs.api.posterior import Posterior
 from wde_rs.api.run import Run
 from wde_rs.output import style
@@ -87,10 +86,7 @@ def reproduce(folder: Path) -> str:
     """Write the figures and `tables.md` into `folder`, and return the tables."""
     names = dict.fromkeys(name for figure in _FIGURES.values() for name in figure.values())
     runs = {name: Posterior.from_preset(name).sample(method="nuts", ess=ESS) for name in names}
-    curves = {
-        name: bands.band(r.posterior, r.points, "w", bands.redshifts(r.posterior))
-        for name, r in runs.items()
-    }
+    curves = {name: run.quantiles("w") for name, run in runs.items()}
     _joins(folder / "figure1.png")
     for number, shown in _FIGURES.items():
         overlay(

@@ -43,7 +43,5 @@ def cached(options: str, sources: Iterable[Source], build: Callable[[], Compress
         return msgspec.json.decode(saved, type=Compressed)
     result = build()
     with suppress(OSError):
-        folder = cache_folder("compressions")
-        folder.mkdir(parents=True, exist_ok=True)
-        write(folder / name, msgspec.json.encode(result))
+        write(cache_folder("compressions") / name, msgspec.json.encode(result))
     return result

@@ -30,11 +30,13 @@ const SINH: [f64; 7] = inverse_factorials(1, 2);
 /// In a step of fewer e-folds, their first terms are right to 3e-9.
 const SHORT: f64 = 0.26;
 
-/// (u, v) → decay · exp [[h/4, b], [c, −h/4]] (u, v), over h e-folds.
+/// (u, v) → e^(−5h/4) exp [[h/4, b], [c, −h/4]] (u, v), over h e-folds.
 #[derive(Clone)]
 struct Step {
     quarter: f64,
-    decay: f64,
+    /// [`COSH`] and [`SINH`], times the decay.
+    even: [f64; 7],
+    odd: [f64; 7],
 }
 
 #[derive(Clone)]
@@ -89,7 +91,9 @@ impl Growth {
                 integrals[(2 * k, j)] = weight * (1.0 - since / 2.0);
                 integrals[(2 * k + 1, j)] = weight * (1.0 + since / 2.0) * 1.5;
             }
-            steps.push(Step { quarter: (start - end) / 4.0, decay: (1.25 * (end - start)).exp() });
+            let quarter = (start - end) / 4.0;
+            let decayed = |term: f64| term * (-5.0 * quarter).exp();
+            steps.push(Step { quarter, even: COSH.map(decayed), odd: SINH.map(decayed) });
         }
         let first = (-REFERENCE).exp();
         Self {
@@ -134,14 +138,13 @@ impl Stage for Growth {
         let (potential, velocity) = outputs.split_at_mut(self.potential.len());
         (potential[0], velocity[0]) = (u, v);
         for (k, (step, &[b, c])) in self.steps.iter().zip(couplings.as_chunks().0).enumerate() {
-            let (&Step { quarter, decay }, c) = (step, c * cold);
+            let (quarter, c) = (step.quarter, c * cold);
             let q = b.fma(c, b.splat(quarter * quarter));
             let (even, odd) = if quarter < SHORT / 4.0 {
-                (q.polynomial(&COSH[..4]), q.polynomial(&SINH[..4]))
+                (q.polynomial(&step.even[..4]), q.polynomial(&step.odd[..4]))
             } else {
-                (q.polynomial(&COSH), q.polynomial(&SINH))
+                (q.polynomial(&step.even), q.polynomial(&step.odd))
             };
-            let (even, odd) = (even * decay, odd * decay);
             let turn = odd * quarter;
             (u, v) = ((even + turn).fma(u, odd * b * v), (even - turn).fma(v, odd * c * u));
             (potential[k + 1], velocity[k + 1]) = (u, v);
@@ -151,18 +154,18 @@ impl Stage for Growth {
     #[inline(always)]
     fn backward<T: Real>(&self, values: &[T], slopes: &mut [T], scratch: &mut [T]) {
         let (u, v, cold) = (self.potential.start, self.velocity.start, values[self.cold]);
-        for (k, &Step { quarter, decay }) in self.steps.iter().enumerate().rev() {
-            let slot = self.couplings.start + 2 * k;
+        for (k, step) in self.steps.iter().enumerate().rev() {
+            let (slot, quarter) = (self.couplings.start + 2 * k, step.quarter);
             let (b, c) = (values[slot], values[slot + 1] * cold);
             let q = b * c + quarter * quarter;
-            let (even, odd) = (q.polynomial(&COSH), q.polynomial(&SINH));
+            let (even, odd) = (q.polynomial(&step.even), q.polynomial(&step.odd));
             let (u0, v0) = (values[u + k], values[v + k]);
-            let (by_u, by_v) = (slopes[u + k + 1] * decay, slopes[v + k + 1] * decay);
+            let (by_u, by_v) = (slopes[u + k + 1], slopes[v + k + 1]);
             slopes[u + k] += by_u * (even + odd * quarter) + by_v * odd * c;
             slopes[v + k] += by_v * (even - odd * quarter) + by_u * odd * b;
             let by_odd = by_u * (u0 * quarter + b * v0) + by_v * (c * u0 - v0 * quarter);
-            let by_q = (by_u * u0 + by_v * v0) * q.polynomial_slope(&COSH)
-                + by_odd * q.polynomial_slope(&SINH);
+            let by_q = (by_u * u0 + by_v * v0) * q.polynomial_slope(&step.even)
+                + by_odd * q.polynomial_slope(&step.odd);
             let (by_b, by_c) = (by_u * odd * v0 + by_q * c, by_v * odd * u0 + by_q * b);
             slopes[slot] += by_b;
             slopes[slot + 1] += by_c * cold;

@@ -19,6 +19,7 @@ const MANY: usize = 48;
 const LINES: usize = 4;
 /// Steps that keep on gaining less than this in ln P are crawling along a valley.
 const CRAWL: f64 = 0.01;
+const MAX_LEAPS: usize = 20;
 const INDEPENDENT_BINS: f64 = 2.0;
 
 /// A maximum of the posterior.
@@ -185,7 +186,7 @@ impl Posterior {
         damping: f64,
         tolerance: f64,
     ) -> Result<Position> {
-        loop {
+        for _ in 0..MAX_LEAPS {
             let shift: Vec<f64> =
                 here.point.iter().zip(&last.point).map(|(a, b)| 2.0 * (a - b)).collect();
             let mut ahead = self.moved(&here.point, &shift)?;
@@ -198,10 +199,11 @@ impl Posterior {
                 }
             }
             if ahead.extrapolated || ahead.ln_p <= here.ln_p + 1e-3 * tolerance {
-                return Ok(here);
+                break;
             }
             last = std::mem::replace(&mut here, ahead);
         }
+        Ok(here)
     }
 
     fn position(&self, point: Vec<f64>) -> Result<Position> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use faer::{Mat, MatRef};
+use faer::MatRef;
 
 use super::real::Real;
 
@@ -19,11 +19,17 @@ struct Both {
 /// A matrix in bands of as many rows as keep the processor busy, and have their sums in registers.
 /// Each layout is made when it is first used.
 struct Layouts {
-    matrix: Mat<f64>,
+    rows: Vec<Row>,
     /// For a lone walker, for walkers that fill one register, and for those that fill several.
     lone: OnceLock<Vec<Band<16>>>,
     single: OnceLock<Vec<Band<8>>>,
     split: OnceLock<Vec<Band<4>>>,
+}
+
+/// The entries of a row, outside of whose `used` columns it is zero.
+struct Row {
+    used: Range<usize>,
+    entries: Vec<f64>,
 }
 
 /// `N` rows, from their first to their last column that is not all zero.
@@ -32,14 +38,14 @@ struct Band<const N: usize> {
     columns: Vec<Column<N>>,
 }
 
+#[derive(Clone)]
 #[repr(align(32))]
 struct Column<const N: usize>([f64; N]);
 
 impl Linear {
     pub fn new(matrix: MatRef<f64>) -> Self {
-        let bands = (0..matrix.nrows()).step_by(8);
-        let cost = bands.map(|top| 8 * used(matrix, top..top + 8).len()).sum();
         let (forward, backward) = (Layouts::new(matrix), Layouts::new(matrix.transpose()));
+        let cost = forward.rows.chunks(8).map(|rows| 8 * used(rows).len()).sum();
         Self(Arc::new(Both { forward, backward, cost }))
     }
 
@@ -72,28 +78,35 @@ pub fn accumulate<'a, T: Real + 'a>(zero: T, values: impl Iterator<Item = &'a mu
 }
 
 /// The columns outside of which some `rows` are zero.
-fn used(matrix: MatRef<f64>, rows: Range<usize>) -> Range<usize> {
-    let rows = rows.start..rows.end.min(matrix.nrows());
-    let filled = |&j: &usize| rows.clone().any(|i| matrix[(i, j)] != 0.0);
-    let end = (0..matrix.ncols()).rfind(filled).map_or(0, |last| last + 1);
-    (0..end).find(filled).unwrap_or(0)..end
+fn used(rows: &[Row]) -> Range<usize> {
+    let spans = rows.iter().map(|row| row.used.clone()).filter(|span| !span.is_empty());
+    spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default()
 }
 
 impl Layouts {
     fn new(matrix: MatRef<f64>) -> Self {
+        let row = |i| {
+            let filled = |&j: &usize| matrix[(i, j)] != 0.0;
+            let end = (0..matrix.ncols()).rfind(filled).map_or(0, |last| last + 1);
+            let used = (0..end).find(filled).unwrap_or(0)..end;
+            Row { entries: used.clone().map(|j| matrix[(i, j)]).collect(), used }
+        };
         let (lone, single, split) = Default::default();
-        Self { matrix: matrix.to_owned(), lone, single, split }
+        Self { rows: (0..matrix.nrows()).map(row).collect(), lone, single, split }
     }
 
     fn bands<const N: usize>(&self) -> Vec<Band<N>> {
-        let matrix = self.matrix.as_ref();
-        let entry = |i, j| if i < matrix.nrows() { matrix[(i, j)] } else { 0.0 };
-        let band = |top: usize| {
-            let used = used(matrix, top..top + N);
-            let column = |j| Column(std::array::from_fn(|k| entry(top + k, j)));
-            Band { first: used.start, columns: used.map(column).collect() }
+        let band = |rows: &[Row]| {
+            let used = used(rows);
+            let mut columns = vec![Column([0.0; N]); used.len()];
+            for (k, row) in rows.iter().enumerate() {
+                for (j, &entry) in row.used.clone().zip(&row.entries) {
+                    columns[j - used.start].0[k] = entry;
+                }
+            }
+            Band { first: used.start, columns }
         };
-        (0..matrix.nrows()).step_by(N).map(band).collect()
+        self.rows.chunks(N).map(band).collect()
     }
 
     #[inline(always)]

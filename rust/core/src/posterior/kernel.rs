@@ -68,7 +68,7 @@ impl Kernel {
         dispatch!(Level::new(), simd => self.run_with(simd, output, jobs))
     }
 
-    /// The same, a row at a time, on a processor that has no fused multiply-add.
+    /// The same, a row at a time, on a processor that has no AVX2 or Neon.
     #[inline(never)]
     fn run_plainly(&self, output: Output, jobs: &mut dyn Iterator<Item = Job>) -> usize {
         let mut memory = vec![];
@@ -82,7 +82,7 @@ impl Kernel {
         output: Output,
         jobs: &mut dyn Iterator<Item = Job>,
     ) -> usize {
-        if const { cfg!(target_arch = "x86_64") && Wide::<S>::REGISTERS > 2 } {
+        if const { !cfg!(target_arch = "aarch64") && Wide::<S>::REGISTERS > 2 } {
             return self.run_plainly(output, jobs);
         }
         let (dimension, width) = (self.dimension(), self.width(output));
