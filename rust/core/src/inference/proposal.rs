@@ -8,7 +8,7 @@ use faer::{Col, Mat, MatRef};
 use rand::{Rng, RngExt};
 
 use crate::error::{Error, Result, ensure};
-use crate::numerics::mixture::{Gaussian, Mixture};
+use crate::numerics::mixture::{Densities, Gaussian, Mixture};
 use crate::numerics::random::stream;
 use crate::{Posterior, Threads, Valley};
 
@@ -43,6 +43,13 @@ pub struct WeightedSample {
     pub ln_weights: Vec<f64>,
 }
 
+/// Draws in the mixture's own coordinates, and as weighted parameters.
+struct Draws {
+    straight: Mat<f64>,
+    densities: Densities,
+    sample: WeightedSample,
+}
+
 impl WeightedSample {
     fn weights(&self) -> Vec<f64> {
         let peak = self.ln_weights.iter().copied().fold(f64::MIN, f64::max);
@@ -70,7 +77,7 @@ impl Proposal {
         let (mut rng, mut before) = (stream(seed, STREAM), 0.0);
         let mut previous = this.mixture.clone();
         for round in 0..MAX_ROUNDS {
-            let (straight, sample) = this.draw(DRAWS, &mut rng, threads)?;
+            let Draws { straight, densities, sample } = this.draw(DRAWS, &mut rng, threads)?;
             let (mut weights, efficiency) = (sample.weights(), sample.efficiency());
             // With many parameters, what it learns may be mostly noise.
             if before > 0.1 && efficiency < 0.8 * before {
@@ -86,7 +93,7 @@ impl Proposal {
                     *weight = weight.min(cap);
                 }
             }
-            this.mixture.learn(straight.as_ref(), &weights);
+            this.mixture.learn(straight.as_ref(), &densities, &weights);
             let settled = efficiency > 0.1 && efficiency < 1.15 * before;
             let hopeless = round >= 2 && efficiency.max(before) < 1e-3;
             if efficiency > 0.6 || settled || hopeless {
@@ -95,7 +102,7 @@ impl Proposal {
             before = efficiency;
         }
         this.mixture.even = 0.2;
-        this.sample = this.draw(DRAWS, &mut rng, threads)?.1;
+        this.sample = this.draw(DRAWS, &mut rng, threads)?.sample;
         Ok(this)
     }
 
@@ -107,7 +114,7 @@ impl Proposal {
 
     /// The logarithms of the weights of `count` more draws. Their mean weight is ∫ P dθ.
     pub fn more_ln_weights(&self, count: usize, seed: u64, threads: &Threads) -> Result<Vec<f64>> {
-        Ok(self.draw(count, &mut stream(seed, STREAM + 2), threads)?.1.ln_weights)
+        Ok(self.draw(count, &mut stream(seed, STREAM + 2), threads)?.sample.ln_weights)
     }
 
     /// The logarithm of the weight that each row of `points` would have, if it had been drawn.
@@ -115,11 +122,8 @@ impl Proposal {
         let (n, mut straight) = (self.posterior.parameters().len(), points.to_vec());
         ensure!(points.len().is_multiple_of(n), "each point must have {n} parameters");
         self.shift_hubble(&mut straight, -1.0, threads)?;
-        self.ln_weights(
-            MatRef::from_column_major_slice(&straight, n, points.len() / n),
-            points,
-            threads,
-        )
+        let straight = MatRef::from_column_major_slice(&straight, n, points.len() / n);
+        self.ln_weights(&self.mixture.densities(straight, threads), points, threads)
     }
 
     /// The proposals after which a walker has all but forgotten where it was; 0 if it would not.
@@ -153,7 +157,7 @@ impl Proposal {
         }
         for points in points.chunks_mut(n * DRAWS.div_ceil(tries)) {
             let current = self.ln_weights_at(points, threads)?;
-            let offers = self.draw(tries * current.len(), rng, threads)?.1;
+            let offers = self.draw(tries * current.len(), rng, threads)?.sample;
             let mut offers = offers.points.chunks(n).zip(offers.ln_weights);
             for (point, mut ln_weight) in points.chunks_mut(n).zip(current) {
                 for (offer, offered) in offers.by_ref().take(tries) {
@@ -167,29 +171,24 @@ impl Proposal {
         Ok(())
     }
 
-    /// Draws in the mixture's own coordinates, and as weighted parameters.
-    fn draw(
-        &self,
-        count: usize,
-        rng: &mut impl Rng,
-        threads: &Threads,
-    ) -> Result<(Mat<f64>, WeightedSample)> {
+    fn draw(&self, count: usize, rng: &mut impl Rng, threads: &Threads) -> Result<Draws> {
         let straight = self.mixture.draw(count, rng);
         let mut points: Vec<f64> =
             (0..count).flat_map(|j| straight.col_as_slice(j)).copied().collect();
         self.shift_hubble(&mut points, 1.0, threads)?;
-        let ln_weights = self.ln_weights(straight.as_ref(), &points, threads)?;
-        Ok((straight, WeightedSample { points, ln_weights }))
+        let densities = self.mixture.densities(straight.as_ref(), threads);
+        let ln_weights = self.ln_weights(&densities, &points, threads)?;
+        Ok(Draws { straight, densities, sample: WeightedSample { points, ln_weights } })
     }
 
     fn ln_weights(
         &self,
-        straight: MatRef<f64>,
+        densities: &Densities,
         points: &[f64],
         threads: &Threads,
     ) -> Result<Vec<f64>> {
         let ln_p = self.posterior.ln_posterior(points, threads)?.values;
-        Ok(ln_p.iter().zip(self.mixture.ln_density(straight)).map(|(p, q)| p - q).collect())
+        Ok(ln_p.iter().zip(self.mixture.ln_density(densities)).map(|(p, q)| p - q).collect())
     }
 
     /// Adds `sign` times the valley's floor to each row's H0.

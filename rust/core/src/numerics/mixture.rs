@@ -6,8 +6,13 @@ use faer::{Col, Mat, MatRef, Side};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
+use super::dense::dot;
+use super::threads::Threads;
+
 /// A component that holds less of the target than this is dropped.
 const LEAST_MASS: f64 = 1e-7;
+/// The points that a thread takes at a time, which stay in its cache.
+const BLOCK: usize = 256;
 
 #[derive(Clone)]
 pub struct Gaussian {
@@ -65,6 +70,18 @@ pub struct Mixture {
     pub even: f64,
 }
 
+/// For each point: the logarithm of the largest component's density, and each one's over that.
+pub struct Densities {
+    values: Vec<f64>,
+    width: usize,
+}
+
+impl Densities {
+    fn each(&self) -> impl Iterator<Item = (f64, &[f64])> {
+        self.values.chunks(self.width).map(|point| (point[0], &point[1..]))
+    }
+}
+
 impl Mixture {
     /// `masses` need not add up to 1.
     pub fn new(components: Vec<Gaussian>, masses: &[f64], even: f64) -> Self {
@@ -102,44 +119,51 @@ impl Mixture {
         points
     }
 
-    /// Each component's density (rows) at each point, over the largest, and the largest's logarithm.
-    fn densities(&self, points: MatRef<f64>) -> (Mat<f64>, Vec<f64>) {
-        let mut densities = Mat::zeros(self.components.len(), points.ncols());
-        for (k, component) in self.components.iter().enumerate() {
-            for (j, distance) in component.distances(points).into_iter().enumerate() {
-                densities[(k, j)] = -0.5 * distance - component.ln_volume;
+    pub fn densities(&self, points: MatRef<f64>, threads: &Threads) -> Densities {
+        let width = 1 + self.components.len();
+        let constant = -0.5 * points.nrows() as f64 * std::f64::consts::TAU.ln();
+        let mut values = vec![0.0; width * points.ncols()];
+        let blocks = values.chunks_mut(width * BLOCK).enumerate();
+        threads.share(points.ncols() / (4 * BLOCK), blocks, |blocks| {
+            for (number, block) in blocks {
+                let points = points.subcols(number * BLOCK, block.len() / width);
+                for (k, component) in self.components.iter().enumerate() {
+                    for (point, distance) in
+                        block.chunks_mut(width).zip(component.distances(points))
+                    {
+                        point[1 + k] = -0.5 * distance - component.ln_volume;
+                    }
+                }
+                for point in block.chunks_mut(width) {
+                    let peak = point[1..].iter().copied().fold(f64::MIN, f64::max);
+                    point[0] = peak + constant;
+                    for density in &mut point[1..] {
+                        *density =
+                            if *density > peak - 25.0 { (*density - peak).exp() } else { 0.0 };
+                    }
+                }
             }
-        }
-        let mut peaks = vec![];
-        for j in 0..points.ncols() {
-            let column = densities.col_as_slice_mut(j);
-            let peak = column.iter().copied().fold(f64::MIN, f64::max);
-            for density in column {
-                *density = if *density > peak - 25.0 { (*density - peak).exp() } else { 0.0 };
-            }
-            peaks.push(peak);
-        }
-        (densities, peaks)
+        });
+        Densities { values, width }
     }
 
     /// The logarithm of the density of the draws.
-    pub fn ln_density(&self, points: MatRef<f64>) -> Vec<f64> {
-        let ((densities, peaks), chances) = (self.densities(points), self.chances());
-        let sums = super::dense::times(densities.transpose(), &chances);
-        let constant = -0.5 * points.nrows() as f64 * std::f64::consts::TAU.ln();
-        sums.iter().zip(peaks).map(|(sum, peak)| sum.ln() + peak + constant).collect()
+    pub fn ln_density(&self, densities: &Densities) -> Vec<f64> {
+        let chances = self.chances();
+        densities.each().map(|(peak, own)| dot(own, &chances).ln() + peak).collect()
     }
 
     /// One step of expectation–maximisation, towards the target that the weighted points sample.
-    pub fn learn(&mut self, points: MatRef<f64>, weights: &[f64]) {
-        let densities = self.densities(points).0;
-        let sums = super::dense::times(densities.transpose(), &self.masses);
+    pub fn learn(&mut self, points: MatRef<f64>, densities: &Densities, weights: &[f64]) {
         let total: f64 = weights.iter().sum();
+        let scaled =
+            |((_, own), weight): ((f64, &[f64]), &f64)| weight / total / dot(own, &self.masses);
+        let scales: Vec<f64> = densities.each().zip(weights).map(scaled).collect();
         let (mut components, mut masses) = (vec![], vec![]);
         for (k, component) in self.components.iter().enumerate() {
-            let share =
-                |j: usize| weights[j] / total * self.masses[k] * densities[(k, j)] / sums[j];
-            let own: Vec<f64> = (0..weights.len()).map(share).collect();
+            let shares = densities.each().zip(&scales);
+            let own: Vec<f64> =
+                shares.map(|((_, own), scale)| scale * self.masses[k] * own[k]).collect();
             let mass: f64 = own.iter().sum();
             if mass > LEAST_MASS {
                 components.push(component.refitted(points, &own).unwrap_or(component.clone()));
@@ -169,10 +193,11 @@ mod tests {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for _ in 0..5 {
             let points = mixture.draw(20_000, &mut rng);
-            let ln_q = mixture.ln_density(points.as_ref());
+            let densities = mixture.densities(points.as_ref(), &Threads::ONE);
+            let ln_q = mixture.ln_density(&densities);
             let weights: Vec<f64> =
                 ln_q.iter().enumerate().map(|(j, q)| target(points[(0, j)]) / q.exp()).collect();
-            mixture.learn(points.as_ref(), &weights);
+            mixture.learn(points.as_ref(), &densities, &weights);
         }
         let light = &mixture.components[1];
         assert!((mixture.masses[1] - 0.01).abs() < 5e-4);
