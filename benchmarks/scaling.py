@@ -87,8 +87,8 @@ def calls():
             "profile(…), 20 values": lambda post=post: post.profile("H0", np.linspace(66, 69, 20)),
             "significance(100)": lambda post=post: post.significance(100),
             "sample()": lambda post=post: post.sample(seed=1),
-            'band("w")': run.band,
-            'band("H")': lambda run=run: run.band("H"),
+            'band("w")': lambda run=run: run.band("w", np.linspace(0, 2, 201)),
+            'band("H")': lambda run=run: run.band("H", np.linspace(0, 2, 201)),
             "evidence()": run.evidence,
         }
         columns.append([f"{1e3 * least(call, 0.2, 2):,.2f}" for call in work.values()])
