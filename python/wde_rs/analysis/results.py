@@ -59,11 +59,8 @@ class Results:
     @functools.cached_property
     def early_share(self) -> float | None:
         """The share of the samples in which dark energy is over 1% at recombination."""
-        return (
-            self.posterior.early_share(self.points)
-            if self.posterior.form.has_recombination
-            else None
-        )
+        posterior = self.posterior
+        return posterior.early_share(self.points) if posterior.form.has_recombination else None
 
     @functools.cached_property
     def grid_error(self) -> float:

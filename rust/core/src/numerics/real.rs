@@ -48,14 +48,14 @@ pub trait Real:
         self.splat(1.0) / self
     }
 
-    /// 1/√self to 5e-15, and NaN unless self is positive. It takes half the time of a root and a
+    /// 1/√self to rounding, and NaN unless self is positive. It takes half the time of a root and a
     /// division: halving and negating the exponent is right to 4%, and two steps mend that.
     #[inline(always)]
     fn inverse_root(self) -> Self {
         // Newton's step has 3, and always falls short.
         const CENTRED: f64 = 3.001_77;
         // (1 − e)^−½ = 1 + e × this series.
-        const BINOMIAL: [f64; 4] = [0.5, 0.375, 0.3125, 0.273_437_5];
+        const BINOMIAL: [f64; 5] = [0.5, 0.375, 0.3125, 0.273_437_5, 0.246_093_75];
         let (zero, flipped) = (self.splat(0.0), self.complement());
         let guess = flipped.twiddle(0, 0, 1, 0xDFE6_EB50_C7B5_37AA);
         let half = flipped.twiddle(0, 0, 1, 0xDFD6_EB50_C7B5_37AA);
@@ -337,11 +337,11 @@ mod tests {
     }
 
     #[test]
-    fn the_inverse_root_matches_the_standard_library() {
+    fn the_inverse_root_is_right_to_rounding() {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for _ in 0..20_000 {
             let x = rng.random_range(-690.0..690.0f64).exp();
-            assert!((x.inverse_root() * x.sqrt() - 1.0).abs() < 6e-15, "{x}");
+            assert!((x.inverse_root() * x.sqrt() - 1.0).abs() < 5e-16, "{x}");
         }
         assert!([0.0, -1.0, f64::NAN].iter().all(|x| x.inverse_root().is_nan()));
     }
